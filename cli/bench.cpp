@@ -93,8 +93,7 @@ class BenchCommand : public Command {
   bool quiet_ = false;
 };
 
+const Registration bench_command(90, "bench", make<BenchCommand>);
+
 }  // namespace
-
-std::unique_ptr<Command> bench_command() { return std::make_unique<BenchCommand>(); }
-
 }  // namespace russet::cli

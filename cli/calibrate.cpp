@@ -47,8 +47,7 @@ class CalibrateCommand : public Command {
   bool quiet_ = false;
 };
 
+const Registration calibrate_command(40, "calibrate", make<CalibrateCommand>);
+
 }  // namespace
-
-std::unique_ptr<Command> calibrate_command() { return std::make_unique<CalibrateCommand>(); }
-
 }  // namespace russet::cli

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 
 #include "russet/error.h"
 #include "russet/limits.h"
@@ -16,6 +17,8 @@
 
 namespace russet::cli {
 namespace {
+
+const Registration* last_registration = nullptr;
 
 // Unlike CLI11's own conversions, this takes "010" for ten and refuses "".
 template <typename T>
@@ -60,7 +63,7 @@ void Arguments::describe(const std::string& summary, const std::string& example)
 
 void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
   app_.add_flag_callback(
-      name, [&value] { value = true; }, help);
+      name, [&value, given = !value] { value = given; }, help);
 }
 
 void Arguments::text(const std::string& name, const std::string& placeholder, std::string& value,
@@ -99,6 +102,14 @@ void Arguments::number(const std::string& name, const std::string& placeholder,
   });
 }
 
+void Arguments::number(const std::string& name, const std::string& placeholder, double& value,
+                       const std::string& help) {
+  add_option(app_, name, placeholder, fmt::format("{} (default: {})", help, value),
+             [&value, name](const std::string& word) {
+               if (!parse_number(word, value)) refuse(name, "a number", word);
+             });
+}
+
 void Arguments::words(const std::string& name, const std::string& placeholder,
                       std::vector<std::string>& values, const std::string& help) {
   add_option(app_, name, fmt::format("{0}[,{0}...]", placeholder), help,
@@ -133,7 +144,21 @@ void Arguments::one_of(const std::string& name, const std::vector<std::string>& 
   });
 }
 
-Exit dispatch(std::span<const NamedCommand> commands, int argc, const char* const* argv) {
+Registration::Registration(int position, const char* name, Make make) noexcept
+    : position_(position),
+      name_(name),
+      make_(make),
+      previous_(std::exchange(last_registration, this)) {}
+
+Exit dispatch(int argc, const char* const* argv) {
+  std::multimap<int, const Registration*> by_position;
+  for (const Registration* each = last_registration; each != nullptr; each = each->previous_)
+    by_position.emplace(each->position_, each);
+  std::vector<std::pair<const char*, std::unique_ptr<Command>>> commands;
+  commands.reserve(by_position.size());
+  for (const auto& [position, each] : by_position)
+    commands.emplace_back(each->name_, each->make_());
+
   CLI::App app("Run, compress and check Core ML models on any machine.", "russet");
   app.set_version_flag("--version", fmt::format("russet {}", version()));
   app.footer("`russet COMMAND --help` gives a command's options and an example.");

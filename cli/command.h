@@ -4,10 +4,11 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "russet/internal/spelling.h"
 
 namespace CLI {
 class App;
@@ -29,6 +30,7 @@ class Arguments {
   /// Sets the help's first line and its example.
   void describe(const std::string& summary, const std::string& example);
 
+  /// Giving the flag sets `value` to the opposite of its default.
   void flag(const std::string& name, bool& value, const std::string& help);
   void text(const std::string& name, const std::string& placeholder, std::string& value,
             const std::string& help, Need need = Need::optional);
@@ -37,6 +39,8 @@ class Arguments {
              std::vector<std::string>& values, const std::string& help);
   void integer(const std::string& name, int& value, int min, int max, const std::string& help);
   void number(const std::string& name, const std::string& placeholder, std::optional<double>& value,
+              const std::string& help);
+  void number(const std::string& name, const std::string& placeholder, double& value,
               const std::string& help);
   /// One or more finite numbers, with commas between them.
   void numbers(const std::string& name, std::vector<float>& values, const std::string& help);
@@ -58,6 +62,15 @@ class Arguments {
     one_of(name, names, initial, help, [&value, values](size_t index) { value = values[index]; });
   }
 
+  /// For an enumeration with spellings().
+  template <typename Enum>
+  void choice(const std::string& name, Enum& value, const std::string& help) {
+    const std::vector<std::string_view> spelled = split_names(spellings(value));
+    const std::vector<std::string> names(spelled.begin(), spelled.end());
+    one_of(name, names, names[static_cast<size_t>(value)], help,
+           [&value](size_t index) { value = static_cast<Enum>(index); });
+  }
+
  private:
   void one_of(const std::string& name, const std::vector<std::string>& names,
               const std::string& initial, const std::string& help,
@@ -74,28 +87,30 @@ class Command {
   virtual Exit run() = 0;
 };
 
-struct NamedCommand {
-  const char* name;
-  std::unique_ptr<Command> command;
+/// Each command's file defines one of these, which adds the command to the program.
+class Registration {
+ public:
+  using Make = std::unique_ptr<Command> (*)();
+
+  /// The help lists commands by rising `position`.
+  Registration(int position, const char* name, Make make) noexcept;
+
+ private:
+  friend Exit dispatch(int argc, const char* const* argv);
+
+  int position_;
+  const char* name_;
+  Make make_;
+  const Registration* previous_;
 };
+
+template <typename Derived>
+std::unique_ptr<Command> make() {
+  return std::make_unique<Derived>();
+}
 
 /// Runs the command that the arguments choose, or prints the help or the version. Throws an Error
 /// for bad usage.
-Exit dispatch(std::span<const NamedCommand> commands, int argc, const char* const* argv);
-
-// Each of these is defined by the file of its name.
-std::unique_ptr<Command> bench_command();
-std::unique_ptr<Command> cache_command();
-std::unique_ptr<Command> calibrate_command();
-std::unique_ptr<Command> check_command();
-std::unique_ptr<Command> compare_command();
-std::unique_ptr<Command> compress_command();
-std::unique_ptr<Command> extract_command();
-std::unique_ptr<Command> inspect_command();
-std::unique_ptr<Command> prepare_command();  // In cache.cpp.
-std::unique_ptr<Command> quantize_command();
-std::unique_ptr<Command> run_command();
-/// In check.cpp.
-std::unique_ptr<Command> fix_command();
+Exit dispatch(int argc, const char* const* argv);
 
 }  // namespace russet::cli

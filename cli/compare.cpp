@@ -57,7 +57,7 @@ class CompareCommand : public Command {
     arguments.number("--min-snr", "DB", options_.min_snr,
                      "Exit with 1 unless every output reaches this SNR");
     arguments.text("--html", "FILE", options_.html, "Also write the report as one page");
-    arguments.flag("--no-layers", no_layers_, "Compare only the outputs, which is quicker");
+    arguments.flag("--no-layers", options_.layers, "Compare only the outputs, which is quicker");
     add_json(arguments, json_);
     add_precision(arguments, options_.model.precision);
     add_function(arguments, options_.model.function);
@@ -69,7 +69,6 @@ class CompareCommand : public Command {
   Exit run() override {
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
-    options_.layers = !no_layers_;
     const CompareReport report = compare(a_, b_, *data_.open(), options_);
     progress.clear();
     if (json_) {
@@ -89,13 +88,11 @@ class CompareCommand : public Command {
   std::string b_;
   DataOptions data_;
   CompareOptions options_;
-  bool no_layers_ = false;
   bool json_ = false;
   bool quiet_ = false;
 };
 
+const Registration compare_command(60, "compare", make<CompareCommand>);
+
 }  // namespace
-
-std::unique_ptr<Command> compare_command() { return std::make_unique<CompareCommand>(); }
-
 }  // namespace russet::cli

@@ -69,6 +69,7 @@ class CompressCommand : public Command {
     print_table(size_rows(report));
     print_remarks("Changed", report.ops, &CompressOutcome::change);
     print_remarks("Skipped", report.ops, &CompressOutcome::skipped_because);
+    print_not_done(report.not_done);
     const auto is_changed = [](const CompressOutcome& op) { return !op.change.empty(); };
     if (std::none_of(report.ops.begin(), report.ops.end(), is_changed)) {
       print_line("Nothing was changed.");
@@ -84,8 +85,7 @@ class CompressCommand : public Command {
   bool quiet_ = false;
 };
 
+const Registration compress_command(50, "compress", make<CompressCommand>);
+
 }  // namespace
-
-std::unique_ptr<Command> compress_command() { return std::make_unique<CompressCommand>(); }
-
 }  // namespace russet::cli

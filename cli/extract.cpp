@@ -40,8 +40,7 @@ class ExtractCommand : public Command {
   bool quiet_ = false;
 };
 
+const Registration extract_command(120, "extract", make<ExtractCommand>);
+
 }  // namespace
-
-std::unique_ptr<Command> extract_command() { return std::make_unique<ExtractCommand>(); }
-
 }  // namespace russet::cli

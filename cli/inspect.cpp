@@ -132,8 +132,7 @@ class InspectCommand : public Command {
   bool mil_ = false;
 };
 
+const Registration inspect_command(10, "inspect", make<InspectCommand>);
+
 }  // namespace
-
-std::unique_ptr<Command> inspect_command() { return std::make_unique<InspectCommand>(); }
-
 }  // namespace russet::cli

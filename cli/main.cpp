@@ -11,15 +11,7 @@ namespace {
 
 Exit run(int argc, const char* const* argv) {
   try {
-    const NamedCommand commands[] = {
-        {"inspect", inspect_command()},   {"run", run_command()},
-        {"quantize", quantize_command()}, {"calibrate", calibrate_command()},
-        {"compress", compress_command()}, {"compare", compare_command()},
-        {"check", check_command()},       {"fix", fix_command()},
-        {"bench", bench_command()},       {"prepare", prepare_command()},
-        {"cache", cache_command()},       {"extract", extract_command()},
-    };
-    const Exit status = dispatch(commands, argc, argv);
+    const Exit status = dispatch(argc, argv);
     flush_output();
     return status;
   } catch (const Error& error) {

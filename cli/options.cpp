@@ -21,10 +21,8 @@ void add_model(Arguments& arguments, std::string& path) {
 }
 
 void add_precision(Arguments& arguments, Precision& precision) {
-  arguments.choice(
-      "--precision", precision,
-      {{"typed", Precision::typed}, {"strict", Precision::strict}, {"fp32", Precision::fp32}},
-      "Round fp16 values as they are stored, after every op, or never");
+  arguments.choice("--precision", precision,
+                   "Round fp16 values as they are stored, after every op, or never");
 }
 
 void add_threads(Arguments& arguments, int& threads) {
@@ -57,15 +55,8 @@ void add_config(Arguments& arguments, std::string& path) {
 
 void add_weights(Arguments& arguments, WeightFormat& format, Granularity& granularity,
                  int& block_size) {
-  arguments.choice(
-      "--weights", format,
-      {{"int8", WeightFormat::int8}, {"int4", WeightFormat::int4}, {"none", WeightFormat::none}},
-      "The integers that weights become");
+  arguments.choice("--weights", format, "The integers that weights become");
   arguments.choice("--granularity", granularity,
-                   {{"auto", Granularity::automatic},
-                    {"tensor", Granularity::tensor},
-                    {"channel", Granularity::channel},
-                    {"block", Granularity::block}},
                    "What shares a scale; auto is channel for int8 and block for int4");
   arguments.integer("--block-size", block_size, 1, 1 << 30,
                     "Input channels in a block (default: 32)");
@@ -74,13 +65,7 @@ void add_weights(Arguments& arguments, WeightFormat& format, Granularity& granul
 void DataOptions::declare(Arguments& arguments, Need need) {
   arguments.text("--data", "PATH", path_,
                  "An .npy or .npz file, a JPEG or PNG image, or a folder of them", need);
-  arguments.choice("--resize", resize_,
-                   {{"none", Resize::none},
-                    {"stretch", Resize::stretch},
-                    {"crop", Resize::crop},
-                    {"pad", Resize::pad},
-                    {"center", Resize::center}},
-                   "How images are fitted to the model's size");
+  arguments.choice("--resize", resize_, "How images are fitted to the model's size");
   arguments.numbers("--mean", mean_, "Images become arrays of (pixel / 255 - mean) / std");
   arguments.numbers("--std", std_, "Like --mean: one number, or three for red, green, blue");
 }

@@ -68,15 +68,11 @@ class QuantizeCommand : public Command {
     data_.declare(arguments, Need::optional);
     add_weights(arguments, options_.weights, options_.granularity, options_.block_size);
     arguments.choice("--rounding", options_.rounding,
-                     {{"auto", WeightRounding::automatic},
-                      {"nearest", WeightRounding::nearest},
-                      {"gptq", WeightRounding::gptq}},
                      "How int4 weights are rounded; auto is gptq if there is data");
     arguments.choice("--activations", options_.activations,
-                     {{"int8", ActivationFormat::int8}, {"none", ActivationFormat::none}},
                      "What activations become; none needs no data");
     declare_recipe(arguments);
-    arguments.flag("--no-check", no_check_, "Do not compare the result with the original");
+    arguments.flag("--no-check", options_.check, "Do not compare the result with the original");
     add_config(arguments, options_.config);
     add_function(arguments, options_.function);
     add_threads(arguments, options_.threads);
@@ -87,8 +83,6 @@ class QuantizeCommand : public Command {
   Exit run() override {
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
-    options_.check = !no_check_;
-    options_.percentile = percentile_.value_or(options_.percentile);
     const QuantizeReport report = quantize(model_, data_.open().get(), output_, options_);
     progress.clear();
     if (report.target && !report.target->met) {
@@ -103,21 +97,15 @@ class QuantizeCommand : public Command {
     print_overview(report);
     print_remarks("Weights", report.ops, &OpOutcome::weight_format);
     print_remarks("Skipped", report.ops, &OpOutcome::skipped_because);
+    print_not_done(report.not_done);
     print_check(report);
     return Exit::done;
   }
 
  private:
   void declare_recipe(Arguments& arguments) {
-    arguments.choice("--method", options_.method,
-                     {{"auto", RangeMethod::automatic},
-                      {"minmax", RangeMethod::minmax},
-                      {"percentile", RangeMethod::percentile},
-                      {"mse", RangeMethod::mse},
-                      {"entropy", RangeMethod::entropy}},
-                     "How the ranges of activations are chosen");
-    arguments.number("--percentile", "P", percentile_,
-                     fmt::format("For that method (default: {})", options_.percentile));
+    arguments.choice("--method", options_.method, "How the ranges of activations are chosen");
+    arguments.number("--percentile", "P", options_.percentile, "For that method");
     const auto step = [&](const std::string& name, std::optional<bool>& value,
                           const std::string& help) {
       arguments.choice(name, value, {{"auto", std::nullopt}, {"on", true}, {"off", false}}, help);
@@ -135,13 +123,10 @@ class QuantizeCommand : public Command {
   std::string output_;
   DataOptions data_;
   QuantizeOptions options_;
-  std::optional<double> percentile_;
-  bool no_check_ = false;
   bool quiet_ = false;
 };
 
+const Registration quantize_command(30, "quantize", make<QuantizeCommand>);
+
 }  // namespace
-
-std::unique_ptr<Command> quantize_command() { return std::make_unique<QuantizeCommand>(); }
-
 }  // namespace russet::cli

@@ -44,4 +44,9 @@ void print_remarks(std::string_view heading, const std::vector<Outcome>& ops,
   print_table(rows);
 }
 
+inline void print_not_done(const std::vector<std::string>& sentences) {
+  if (!sentences.empty()) print_heading("Not done");
+  for (const std::string& sentence : sentences) print_line("  " + sentence);
+}
+
 }  // namespace russet::cli

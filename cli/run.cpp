@@ -123,8 +123,7 @@ class RunCommand : public Command {
   bool quiet_ = false;
 };
 
+const Registration run_command(20, "run", make<RunCommand>);
+
 }  // namespace
-
-std::unique_ptr<Command> run_command() { return std::make_unique<RunCommand>(); }
-
 }  // namespace russet::cli

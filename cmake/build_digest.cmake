@@ -9,4 +9,4 @@ foreach(name IN LISTS files)
 endforeach()
 string(SHA256 digest "${listing}")
 file(WRITE ${OUTPUT}
-     "namespace russet::runtime {\nconst char* build_digest() { return \"${digest}\"; }\n}\n")
+     "namespace russet::cpu {\nconst char* build_digest() { return \"${digest}\"; }\n}\n")

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "russet/fields.h"
 #include "russet/model.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
@@ -17,6 +18,8 @@ struct BenchOptions {
   /// Also times each op, in as many runs again.
   bool profile = false;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(model, runs, profile, progress)
 };
 
 /// The mean cost of an op in one run. An op that was fused into another is counted in that one.

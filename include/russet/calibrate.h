@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "russet/fields.h"
 #include "russet/quantize.h"
 
 namespace russet {
@@ -20,6 +21,8 @@ struct CalibrateOptions {
   /// Replaces an existing output.
   bool force = false;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(activation_settings, config, all_products, threads, function, force, progress)
 };
 
 struct CalibrateReport {
@@ -27,6 +30,8 @@ struct CalibrateReport {
   int64_t tensors = 0;
   int64_t bytes = 0;
   double seconds = 0;
+
+  RUSSET_FIELDS(samples, tensors, bytes, seconds)
 };
 
 /// Runs `model` once on each sample, and saves what every method of quantize() needs to know in

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "russet/fields.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
 
@@ -19,6 +20,7 @@ enum class Severity { will_not_load, wrong_numbers, leaves_neural_engine };
 
 /// How sure a rule is.
 enum class Confidence { low, medium, high };
+constexpr std::string_view spellings(Confidence /*any*/) { return "low|medium|high"; }
 
 /// How much a finding matters.
 enum class Level {
@@ -26,6 +28,7 @@ enum class Level {
   warning,  ///< It may well fail or give wrong numbers.
   error,    ///< It will not load, by a sure rule, or a sample gave wrong numbers.
 };
+constexpr std::string_view spellings(Level /*any*/) { return "note|warning|error"; }
 
 /// "will not load", "high", "error"
 std::string_view to_string(Severity severity);
@@ -64,6 +67,8 @@ struct CheckOptions {
   /// The function that samples run through; empty for all that they fit. Every one is checked.
   std::string function;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(target, silence, fail_on, threads, function, progress)
 };
 
 struct CheckReport {
@@ -83,6 +88,8 @@ struct FixOptions {
   Confidence min_confidence = Confidence::medium;
   /// Replaces an existing output.
   bool force = false;
+
+  RUSSET_FIELDS(check, min_confidence, force)
 };
 
 struct Repair {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "russet/fields.h"
 #include "russet/model.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
@@ -25,6 +26,8 @@ struct CompareOptions {
   /// Replaces an existing page.
   bool force = false;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(model, min_snr, layers, html, force, progress)
 };
 
 /// How far B's numbers are from A's, over all samples.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "russet/fields.h"
 #include "russet/progress.h"
 #include "russet/quantize.h"
 
@@ -12,6 +13,7 @@ namespace russet {
 
 /// A weight's axis that serves different outputs, or the one that is summed over.
 enum class ChannelAxis { automatic, output, input };
+constexpr std::string_view spellings(ChannelAxis /*any*/) { return "auto|output|input"; }
 
 /// Which of a weight's elements become zero. Zeros are not stored.
 struct Pruning {
@@ -31,6 +33,8 @@ struct Pruning {
 
   bool is_on() const { return fraction.has_value() || m != 0; }
   auto operator<=>(const Pruning&) const = default;
+
+  RUSSET_FIELDS(fraction, block, n, m, axis, below, min_sparsity)
 };
 
 enum class PaletteMethod {
@@ -38,6 +42,7 @@ enum class PaletteMethod {
   uniform,  ///< Evenly spaced from the least value to the greatest.
   unique,   ///< The weight's own values, in the fewest bits up to those given. Else it is skipped.
 };
+constexpr std::string_view spellings(PaletteMethod /*any*/) { return "kmeans|uniform|unique"; }
 
 /// Stores each element as an index into a table.
 struct Palettization {
@@ -51,6 +56,8 @@ struct Palettization {
 
   bool is_on() const { return bits != 0; }
   auto operator<=>(const Palettization&) const = default;
+
+  RUSSET_FIELDS(bits, group_size, method, group_axis)
 };
 
 /// The steps that are asked for happen in the order of the fields.
@@ -73,6 +80,9 @@ struct CompressOptions {
   /// Replaces an existing output.
   bool force = false;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(decompress, fp16, prune, palettize, weights, granularity, block_size, config,
+                threads, force, progress)
 };
 
 /// What one step did to an op or to one of its weights.
@@ -84,6 +94,8 @@ struct CompressOutcome {
   /// Such as "decompressed", "fp16" or "pruned, 4-bit palette". Empty if it was skipped.
   std::string change;
   std::string skipped_because;
+
+  RUSSET_FIELDS(function, name, type, change, skipped_because)
 };
 
 struct CompressReport {
@@ -94,6 +106,11 @@ struct CompressReport {
   std::string minimum_os_after;
   std::vector<CompressOutcome> ops;
   double seconds = 0;
+  /// A sentence for each thing that was asked for and not done, unless `ops` says so.
+  std::vector<std::string> not_done;
+
+  RUSSET_FIELDS(bytes_before, bytes_after, minimum_os_before, minimum_os_after, ops, seconds,
+                not_done)
 };
 
 /// Writes a compressed copy of `model` to `output`, an .mlpackage that appears whole or not at all.

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "russet/fields.h"
 #include "russet/progress.h"
 
 namespace russet {
@@ -11,6 +12,8 @@ struct ExtractOptions {
   /// Replaces packages of the same names.
   bool force = false;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(force, progress)
 };
 
 struct ExtractedPartition {

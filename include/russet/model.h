@@ -8,6 +8,7 @@
 
 #include "russet/description.h"
 #include "russet/feature.h"
+#include "russet/fields.h"
 #include "russet/progress.h"
 
 namespace russet {
@@ -18,6 +19,7 @@ enum class Precision {
   strict,  ///< After every op. Only this promises to show an overflow.
   fp32,    ///< Never.
 };
+constexpr std::string_view spellings(Precision /*any*/) { return "typed|strict|fp32"; }
 
 struct ModelOptions {
   /// 0 uses every core that the process may.
@@ -29,6 +31,8 @@ struct ModelOptions {
   uint64_t seed = 0;
   /// Lets Model, run() and bench() keep prepared weights in the cache, where that pays.
   bool cache = true;
+
+  RUSSET_FIELDS(threads, function, precision, seed, cache)
 };
 
 /// What a stateful model remembers between runs. It serves one run at a time, and a run that fails

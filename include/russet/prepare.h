@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "russet/fields.h"
 #include "russet/model.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
@@ -13,6 +14,8 @@ struct PrepareOptions {
   /// The function and the precision must be those of later use. `cache` is ignored.
   ModelOptions model;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(model, progress)
 };
 
 /// Puts a model's prepared weights in the cache ahead of its first use, by running it once: on the

@@ -8,13 +8,16 @@
 #include <vector>
 
 #include "russet/dtype.h"
+#include "russet/fields.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
 
 namespace russet {
 
 enum class WeightFormat { none, int8, int4 };
+constexpr std::string_view spellings(WeightFormat /*any*/) { return "none|int8|int4"; }
 enum class ActivationFormat { none, int8 };
+constexpr std::string_view spellings(ActivationFormat /*any*/) { return "none|int8"; }
 
 /// How an activation's range is chosen from the samples.
 enum class RangeMethod {
@@ -24,6 +27,9 @@ enum class RangeMethod {
   mse,         ///< With the least squared error.
   entropy,     ///< With the least Kullback-Leibler divergence from the original histogram.
 };
+constexpr std::string_view spellings(RangeMethod /*any*/) {
+  return "auto|minmax|percentile|mse|entropy";
+}
 
 /// How a range is laid over the integers.
 enum class QuantizeMode {
@@ -31,6 +37,7 @@ enum class QuantizeMode {
   symmetric,  ///< Zero lies in the middle: `linear_symmetric` in coremltools.
   affine,     ///< The range, widened to hold zero, takes every code: `linear` in coremltools.
 };
+constexpr std::string_view spellings(QuantizeMode /*any*/) { return "auto|symmetric|affine"; }
 
 /// Which elements of a weight share a scale.
 enum class Granularity {
@@ -39,6 +46,7 @@ enum class Granularity {
   channel,  ///< Those of one output channel.
   block,    ///< Those of one output channel and some neighbouring input channels.
 };
+constexpr std::string_view spellings(Granularity /*any*/) { return "auto|tensor|channel|block"; }
 
 /// How 4-bit weights are rounded.
 enum class WeightRounding {
@@ -46,6 +54,7 @@ enum class WeightRounding {
   nearest,
   gptq,  ///< So that the errors cancel on the inputs that the samples lead to.
 };
+constexpr std::string_view spellings(WeightRounding /*any*/) { return "auto|nearest|gptq"; }
 
 /// How an op's weights, or its activations, are quantized.
 struct QuantizeSettings {
@@ -61,6 +70,8 @@ struct QuantizeSettings {
   int block_size = 0;
   /// A weight with no more elements stays as it is, unless its op's input is quantized.
   int64_t weight_threshold = 2048;
+
+  RUSSET_FIELDS(skip, mode, dtype, granularity, block_size, weight_threshold)
 };
 
 /// An op takes the settings under its name, else those under its type, else `all`.
@@ -69,6 +80,8 @@ struct ByOp {
   Settings all;
   std::map<std::string, Settings, std::less<>> by_type;
   std::map<std::string, Settings, std::less<>> by_name;
+
+  RUSSET_FIELDS(all, by_type, by_name)
 };
 using SettingsByOp = ByOp<QuantizeSettings>;
 
@@ -79,7 +92,7 @@ struct QuantizeOptions {
   /// For RangeMethod::percentile: the percentage of values that lies within each end.
   double percentile = 99.999;
   /// Cross-layer equalization, SmoothQuant and bias correction. Unless they are set, the automatic
-  /// method uses them and the others do not.
+  /// method uses them, the first two only for 8-bit weights, and the other methods do not.
   std::optional<bool> equalize;
   std::optional<bool> smooth;
   std::optional<bool> correct_bias;
@@ -109,6 +122,11 @@ struct QuantizeOptions {
   /// Runs the result on a few of the samples before it is published, and reports how close it is.
   bool check = true;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(weights, activations, method, percentile, equalize, smooth, correct_bias,
+                all_products, stats, min_snr, metric, max_drop, weight_settings,
+                activation_settings, granularity, block_size, rounding, config, threads, function,
+                force, check, progress)
 };
 
 /// What became of an op that has weights or activations which could be quantized.
@@ -123,6 +141,9 @@ struct OpOutcome {
   std::string skipped_because;
   /// What the weights became, such as "int4 per block of 32, GPTQ".
   std::string weight_format;
+
+  RUSSET_FIELDS(function, name, type, activations_quantized, weights_quantized, skipped_because,
+                weight_format)
 };
 
 /// How close an output of the quantized model is to the original's, over the samples checked.
@@ -134,6 +155,8 @@ struct OutputAccuracy {
   std::optional<double> snr;
   /// For a label: the share of samples on which the two agree.
   std::optional<double> agreement;
+
+  RUSSET_FIELDS(function, name, snr, agreement)
 };
 
 /// What came of the search for a model that meets the targets.
@@ -145,6 +168,8 @@ struct TargetOutcome {
   std::optional<double> snr;
   std::optional<double> metric_before;
   std::optional<double> metric_after;
+
+  RUSSET_FIELDS(met, ops_in_float, snr, metric_before, metric_after)
 };
 
 struct QuantizeReport {
@@ -163,6 +188,11 @@ struct QuantizeReport {
   /// Set if the options had a target.
   std::optional<TargetOutcome> target;
   double seconds = 0;
+  /// A sentence for each thing that was asked for and not done, unless `ops` says so.
+  std::vector<std::string> not_done;
+
+  RUSSET_FIELDS(bytes_before, bytes_after, minimum_os_before, minimum_os_after, samples, ops,
+                int8_share, samples_checked, outputs, target, seconds, not_done)
 };
 
 /// Writes a quantized copy of `model` to `output`, an .mlpackage that appears whole or not at all.

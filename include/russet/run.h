@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "russet/fields.h"
 #include "russet/model.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
@@ -21,6 +22,8 @@ struct RunOptions {
   /// If set, sees the outputs of each sample in turn.
   std::function<void(const Sample& sample, const Features& outputs)> on_result;
   ProgressCallback progress;
+
+  RUSSET_FIELDS(model, output, force, on_result, progress)
 };
 
 struct RunReport {
@@ -28,6 +31,8 @@ struct RunReport {
   double seconds = 0;
   /// A sentence for the user, if a sure rule says that a device would not load the model.
   std::optional<std::string> warning;
+
+  RUSSET_FIELDS(samples, seconds, warning)
 };
 
 /// Runs a model on each sample. A stateful model's state is carried from one to the next.

@@ -8,6 +8,7 @@
 
 #include "russet/description.h"
 #include "russet/feature.h"
+#include "russet/fields.h"
 
 namespace russet {
 
@@ -43,12 +44,15 @@ enum class Resize {
   pad,      ///< Scale to fit, and fill the rest with black.
   center,   ///< Keep the centre without scaling.
 };
+constexpr std::string_view spellings(Resize /*any*/) { return "none|stretch|crop|pad|center"; }
 
 struct ImageOptions {
   Resize resize = Resize::none;
   /// For a model that takes a plain tensor: each channel becomes (pixel / 255 - mean) / std.
   std::optional<std::array<float, 3>> mean;
   std::optional<std::array<float, 3>> std;
+
+  RUSSET_FIELDS(resize, mean, std)
 };
 
 /// Streams an .npy or .npz file, a JPEG or PNG image, or a folder of them.

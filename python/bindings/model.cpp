@@ -2,18 +2,20 @@
 
 #include <nanobind/stl/string.h>
 
+#include "arguments.h"
 #include "bindings.h"
-#include "progress.h"
 #include "russet/internal/reports.h"
 #include "values.h"
 
 namespace russet::python {
 namespace {
 
-void load(Model* model, nb::handle path, const ModelOptions& options) {
-  const std::string file = to_path(path);
+void load(Model* model, nb::handle given) {
+  Arguments arguments(given);
+  const std::string file = arguments.path("model");
+  const auto options = arguments.options<ModelOptions>();
   const ProgressCallback progress = to_progress(nb::none());
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   new (model) Model(file, options, progress);
 }
 
@@ -22,7 +24,7 @@ nb::dict predict(const Model& model, const nb::dict& values, State* state) {
   const ProgressCallback progress = to_progress(nb::none());
   Features outputs;
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     outputs = model.predict(inputs, state, progress);
   }
   return to_dict(outputs);
@@ -31,14 +33,6 @@ nb::dict predict(const Model& model, const nb::dict& values, State* state) {
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  nb::enum_<Precision>(module, "Precision")
-      .value("typed", Precision::typed)
-      .value("strict", Precision::strict)
-      .value("fp32", Precision::fp32);
-
-  nb::class_<ModelOptions>(module, "ModelOptions")
-      .def(nb::init<int, std::string, Precision, uint64_t, bool>());
-
   nb::class_<State>(module, "State")
       .def("read",
            [](const State& state, const std::string& name) { return to_array(state.read(name)); })

@@ -1,6 +1,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "bindings.h"
+#include "interpreter.h"
 #include "russet/error.h"
 #include "russet/limits.h"
 #include "russet/version.h"
@@ -24,6 +25,8 @@ const char* name_of(ErrorCode code) {
 void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const InterpreterExit&) {
+    PyErr_SetNone(PyExc_SystemExit);
   } catch (const Error& error) {
     const nb::module_ errors = nb::module_::import_("russet._error");
     const Place& place = error.place();
@@ -48,16 +51,8 @@ NB_MODULE(_russet, module) {
   module.def("set_limit", [](std::string_view name, int64_t value) {
     set_limit(russet::limit_named(name), value);
   });
-  bind_inspect(module);
-  bind_extract(module);
-  bind_bench(module);
+  bind_interpreter(module);
+  bind_commands(module);
   bind_model(module);
-  bind_cache(module);
-  bind_run(module);
-  bind_quantize(module);
-  bind_calibrate(module);
-  bind_compress(module);
-  bind_compare(module);
-  bind_check(module);
   bind_samples(module);
 }

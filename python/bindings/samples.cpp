@@ -1,12 +1,13 @@
 #include "russet/samples.h"
 
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
 
+#include "arguments.h"
 #include "bindings.h"
 #include "russet/error.h"
+#include "russet/inspect.h"
 #include "values.h"
 
 namespace russet::python {
@@ -30,8 +31,7 @@ class IteratorSource : public SampleSource {
 
  private:
   std::optional<Sample> pull() {
-    const nb::gil_scoped_acquire gil;
-    if (!gil) throw Error(ErrorCode::cancelled, "the interpreter is ending");
+    const WithGil gil;
     const nb::object item = nb::steal(PyIter_Next(samples_.ptr()));
     if (PyErr_Occurred() != nullptr) throw nb::python_error();
     if (!item.is_valid()) return std::nullopt;
@@ -51,31 +51,50 @@ class IteratorSource : public SampleSource {
 };
 
 std::unique_ptr<SampleSource> wrap_samples(nb::iterator samples, std::optional<int64_t> size,
-                                           const ImageOptions& options) {
-  return std::make_unique<IteratorSource>(std::move(samples), size, options);
+                                           nb::handle options) {
+  return std::make_unique<IteratorSource>(std::move(samples), size,
+                                          Arguments(options).options<ImageOptions>());
+}
+
+/// Returns whether the model has state.
+bool prepare_samples(SampleSource& samples, nb::handle model, const std::string& function) {
+  const Description description = inspect(to_path(model)).description;
+  const Interface& interface = description.interface_of(function);
+  samples.prepare(interface);
+  return !interface.states.empty();
+}
+
+/// In the form that wrap_samples() takes; None at the end.
+nb::object next_sample(SampleSource& samples) {
+  std::optional<Sample> sample;
+  {
+    const WithoutGil released;
+    sample = samples.next();
+  }
+  if (!sample) return nb::none();
+  const nb::object image_type = nb::module_::import_("russet._features").attr("NativeImage");
+  nb::dict inputs;
+  for (const auto& [name, feature] : sample->inputs) {
+    if (const auto* image = std::get_if<Image>(&feature)) {
+      inputs[to_text(name)] = image_type(to_array(image->pixels));
+    } else {
+      inputs.update(to_dict({{name, feature}}));
+    }
+  }
+  return nb::make_tuple(to_text(sample->name), inputs, sample->starts_sequence);
 }
 
 }  // namespace
 
 void bind_samples(nb::module_& module) {
   using namespace nb::literals;
-  using PerChannel = std::optional<std::array<float, 3>>;
-
-  nb::enum_<Resize>(module, "Resize")
-      .value("none", Resize::none)
-      .value("stretch", Resize::stretch)
-      .value("crop", Resize::crop)
-      .value("pad", Resize::pad)
-      .value("center", Resize::center);
-
-  nb::class_<ImageOptions>(module, "ImageOptions")
-      .def(nb::init<Resize, PerChannel, PerChannel>(), "resize"_a, "mean"_a.none(), "std"_a.none());
-
   const nb::class_<SampleSource> source(module, "SampleSource");
-  module.def("open_samples", [](nb::handle path, const ImageOptions& options) {
-    return open_samples(to_path(path), options);
+  module.def("open_samples", [](nb::handle path, nb::handle options) {
+    return open_samples(to_path(path), Arguments(options).options<ImageOptions>());
   });
   module.def("wrap_samples", wrap_samples, "samples"_a, "size"_a.none(), "options"_a);
+  module.def("prepare_samples", prepare_samples);
+  module.def("next_sample", next_sample);
 }
 
 }  // namespace russet::python

@@ -1,15 +1,13 @@
 """Arguments that several functions take."""
 
 import contextlib
-import enum
 import operator
 import os
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
-from . import _russet
 from ._error import Error
 
 
@@ -27,31 +25,6 @@ ModelLike = PathLike | MLModel
 Precision = Literal["typed", "strict", "fp32"]
 # Called with the stage, the steps done and their total, if known. Returning False cancels.
 Progress = Callable[[str, int, int | None], bool | None]
-
-Choice = TypeVar("Choice", bound=enum.Enum)
-
-
-def choose(choices: type[Choice], option: str, name: str) -> Choice:
-    """The member of one of the extension's enums that a user named."""
-    if name not in choices.__members__:
-        raise Error(f"{option} must be one of {', '.join(choices.__members__)}, not {name!r}")
-    return choices[name]
-
-
-def model_options(
-    threads: int,
-    function: str | None,
-    precision: Precision = "typed",
-    seed: int = 0,
-    cache: bool = False,
-) -> _russet.ModelOptions:
-    return _russet.ModelOptions(
-        in_range("threads", threads, 1024),
-        function or "",
-        choose(_russet.Precision, "precision", precision),
-        in_range("seed", seed, 2**64 - 1),
-        cache,
-    )
 
 
 def in_range(option: str, value: int, largest: int) -> int:

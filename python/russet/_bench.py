@@ -4,8 +4,9 @@ import json
 from typing import Any
 
 from . import _russet
-from ._arguments import ModelLike, Precision, Progress, in_range, is_path, model_options, model_path
-from ._samples import PerChannel, Resize, Samples, open_samples
+from ._arguments import ModelLike, Precision, Progress, is_path
+from ._call import call
+from ._samples import PerChannel, Resize, Samples
 
 
 def bench(
@@ -30,11 +31,5 @@ def bench(
         profile: Also times each op.
         model, precision, function, threads, resize, mean, std, progress: As for `run`.
     """
-    options = model_options(threads, function, precision, cache=is_path(model))
-    source = None if samples is None else open_samples(samples, resize, mean, std)
-    runs = in_range("runs", runs, 2**31 - 1)
-    with model_path(model) as path:
-        report: dict[str, Any] = json.loads(
-            _russet.bench_json(path, source, options, runs, bool(profile), progress)
-        )
+    report: dict[str, Any] = json.loads(call(_russet.bench, locals(), cache=is_path(model)))
     return report

@@ -4,8 +4,9 @@ import json
 from typing import Any, Literal
 
 from . import _russet
-from ._arguments import ModelLike, Precision, Progress, choose, model_options, model_path
-from ._samples import PerChannel, Resize, Samples, open_samples
+from ._arguments import ModelLike, Precision, Progress
+from ._call import call
+from ._samples import PerChannel, Resize, Samples
 
 
 def cache(action: Literal["info", "prune", "clear"] = "info") -> dict[str, Any]:
@@ -15,8 +16,7 @@ def cache(action: Literal["info", "prune", "clear"] = "info") -> dict[str, Any]:
         action: "info" lists the entries, "prune" removes those that are damaged or over the limit,
             and "clear" removes all that are not in use.
     """
-    chosen = choose(_russet.CacheAction, "action", action)
-    info: dict[str, Any] = json.loads(_russet.cache_json(chosen))
+    info: dict[str, Any] = json.loads(_russet.cache(action))
     return info
 
 
@@ -42,7 +42,4 @@ def prepare(
     Returns:
         Their size in bytes; 0 if the model needs too little preparing to be worth keeping.
     """
-    options = model_options(threads, function, precision)
-    source = None if samples is None else open_samples(samples, resize, mean, std)
-    with model_path(model) as path:
-        return _russet.prepare(path, source, options, progress)
+    return int(call(_russet.prepare, locals()))

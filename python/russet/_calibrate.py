@@ -6,15 +6,17 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from . import _russet
-from ._arguments import ModelLike, PathLike, Progress, model_options, model_path
+from ._arguments import ModelLike, PathLike, Progress
+from ._call import opened
 from ._error import Error
 from ._features import NativeInputs
-from ._samples import PerChannel, Resize, Samples, open_samples
+from ._samples import PerChannel, Resize, Samples
 from ._settings import SettingsByOp, native_settings
 
 # A sample's name, its inputs, and whether it starts a sequence.
@@ -61,63 +63,50 @@ def calibrate(
         function: The function to calibrate. By default, all that the samples fit.
         threads, force, resize, mean, std, progress: As for `run`.
     """
-    source = open_samples(samples, resize, mean, std)
-    with model_path(model) as path:
-        job = Job(path, activation_settings, config, all_products, function, threads)
-        if executor is None:
-            return job.run(source, output, force, progress)
-        check_output(output, force, (path, samples, config))
-        return job.spread(executor, job.batches(source), output, force, progress)
+    arguments = dict(locals(), activation_settings=native_settings(activation_settings))
+    del arguments["executor"]
+    with opened(arguments) as native:
+        if executor is None or samples is None:
+            return CalibrateReport(**_russet.calibrate(native))
+        check_output(output, force, (native["model"], samples, config))
+        job = Job.of(native)
+        return job.spread(executor, job.batches(native["samples"]), output, force, progress)
 
 
 def merge_statistics(
     inputs: Iterable[PathLike], output: PathLike, *, force: bool = False
 ) -> CalibrateReport:
     """Writes the file that `calibrate` would have, had it seen the samples of all `inputs`."""
-    return CalibrateReport(*_russet.merge_statistics(as_paths(inputs), output, bool(force)))
-
-
-def as_paths(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
-    return [paths] if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
+    return CalibrateReport(**_russet.merge_statistics(inputs, output, bool(force)))
 
 
 def as_source(samples: list[NativeSample]) -> _russet.SampleSource:
     """For samples that have been fitted to the model already."""
-    unchanged = _russet.ImageOptions(_russet.Resize.none, None, None)
-    return _russet.wrap_samples(iter(samples), len(samples), unchanged)
+    return _russet.wrap_samples(iter(samples), len(samples), {})
 
 
 @dataclass(frozen=True)
 class Job:
     """What to calibrate and how, in a form that can be sent to another process."""
 
-    model: PathLike
-    activation_settings: SettingsByOp | None
-    config: PathLike | None
+    model: Path
+    config: Path | None
+    activation_settings: dict[str, Any]
     all_products: bool
     function: str | None
     threads: int
 
-    def run(
-        self, source: _russet.SampleSource, output: PathLike, force: bool, progress: Progress | None
-    ) -> CalibrateReport:
-        fields = _russet.calibrate(
-            self.model,
-            source,
-            output,
-            native_settings(self.activation_settings),
-            self.config,
-            bool(self.all_products),
-            model_options(self.threads, self.function),
-            bool(force),
-            progress,
-        )
-        return CalibrateReport(*fields)
+    @classmethod
+    def of(cls, native: dict[str, Any]) -> "Job":
+        """From the arguments of `calibrate` or `quantize`. Workers may be in other folders."""
+        given = {field.name: native[field.name] for field in fields(cls)}
+        for name in ("model", "config"):
+            given[name] = given[name] and Path(os.fsdecode(given[name])).absolute()
+        return cls(**given)
 
     def batches(self, source: _russet.SampleSource) -> Iterator[list[NativeSample]]:
         """The samples of each task. A stateful model's sequences are not split."""
-        options = model_options(self.threads, self.function)
-        is_stateful = _russet.prepare_samples(source, self.model, options)
+        is_stateful = _russet.prepare_samples(source, self.model, self.function or "")
         batch: list[NativeSample] = []
         for sample in iter(partial(_russet.next_sample, source), None):
             if len(batch) >= SAMPLES_IN_TASK and (sample[2] or not is_stateful):
@@ -138,8 +127,6 @@ class Job:
     ) -> CalibrateReport:
         """Merges the tasks' files as they come, so that only those in flight are ever held."""
         start = time.perf_counter()
-        config = None if self.config is None else Path(self.config).absolute()
-        job = replace(self, model=Path(self.model).absolute(), config=config)
         pending: deque[Future[bytes]] = deque()
         with tempfile.TemporaryDirectory(prefix="russet-") as folder:
             total, part = Path(folder, "total"), Path(folder, "part")
@@ -153,7 +140,7 @@ class Job:
 
             try:
                 for batch in batches:
-                    pending.append(executor.submit(_statistics_of, job, batch))
+                    pending.append(executor.submit(_statistics_of, self, batch))
                     while pending and (len(pending) >= TASKS_IN_FLIGHT or pending[0].done()):
                         collect()
                 while pending:
@@ -169,7 +156,7 @@ def _statistics_of(job: Job, batch: list[NativeSample]) -> bytes:
     """What a worker runs."""
     with tempfile.TemporaryDirectory(prefix="russet-") as folder:
         path = Path(folder, "part")
-        job.run(as_source(batch), path, False, None)
+        _russet.calibrate({**vars(job), "samples": as_source(batch), "output": path})
         return path.read_bytes()
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import _russet
-from ._arguments import ModelLike, PathLike, Progress, choose, model_options, model_path
-from ._samples import PerChannel, Resize, Samples, open_samples
+from ._arguments import ModelLike, PathLike, Progress
+from ._call import call
+from ._samples import PerChannel, Resize, Samples
 
 Level = Literal["error", "warning", "note"]
 Confidence = Literal["low", "medium", "high"]
@@ -88,10 +89,7 @@ def check(
         fail_on: The lowest level of finding that makes `passed` false.
         model, function, threads, resize, mean, std, progress: As for `run`.
     """
-    options = _options(target, silence, fail_on, function, threads)
-    source = None if samples is None else open_samples(samples, resize, mean, std)
-    with model_path(model) as path:
-        report = json.loads(_russet.check_json(path, source, options, progress))
+    report = json.loads(call(_russet.check, locals(), fail_on=_level(fail_on)))
     findings = [Finding(**fields) for fields in report["findings"]]
     return CheckReport(report["passed"], report["samples"], findings)
 
@@ -123,13 +121,7 @@ def fix(
         model, target, silence, fail_on, function, threads, resize, mean, std, progress: As for
             `check`.
     """
-    options = _options(target, silence, fail_on, function, threads)
-    confidence = choose(_russet.Confidence, "min_confidence", min_confidence)
-    source = None if samples is None else open_samples(samples, resize, mean, std)
-    with model_path(model) as path:
-        report = json.loads(
-            _russet.fix_json(path, source, output, options, confidence, bool(force), progress)
-        )
+    report = json.loads(call(_russet.fix, locals(), fail_on=_level(fail_on)))
     return FixReport(
         report["passed"],
         _repairs(report["changed"]),
@@ -139,19 +131,8 @@ def fix(
     )
 
 
-def _options(
-    target: str | None,
-    silence: str | Iterable[str],
-    fail_on: str,
-    function: str | None,
-    threads: int,
-) -> _russet.CheckOptions:
-    return _russet.CheckOptions(
-        target or "",
-        [silence] if isinstance(silence, str) else list(silence),
-        None if fail_on == "never" else choose(_russet.Level, "fail_on", fail_on),
-        model_options(threads, function),
-    )
+def _level(fail_on: str) -> str | None:
+    return None if fail_on == "never" else str(fail_on)
 
 
 def _repairs(entries: list[dict[str, Any]]) -> list[Repair]:

@@ -4,8 +4,9 @@ import json
 from typing import Any
 
 from . import _russet
-from ._arguments import ModelLike, PathLike, Precision, Progress, model_options, model_path
-from ._samples import PerChannel, Resize, Samples, open_samples
+from ._arguments import ModelLike, PathLike, Precision, Progress
+from ._call import call
+from ._samples import PerChannel, Resize, Samples
 
 
 def compare(
@@ -36,12 +37,7 @@ def compare(
         html: Where to write the report as one page.
         precision, function, threads, force, resize, mean, std, progress: As for `run`.
     """
-    options = model_options(threads, function, precision)
-    source = open_samples(samples, resize, mean, std)
-    gate = None if min_snr is None else float(min_snr)
-    with model_path(a) as path_a, model_path(b) as path_b:
-        text = _russet.compare_json(
-            path_a, path_b, source, options, gate, bool(layers), html, bool(force), progress
-        )
-    report: dict[str, Any] = json.loads(text)
+    arguments = dict(locals(), model=a, other=b)
+    del arguments["a"], arguments["b"]
+    report: dict[str, Any] = json.loads(call(_russet.compare, arguments))
     return report

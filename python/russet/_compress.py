@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from . import _russet
-from ._arguments import ModelLike, PathLike, Progress, choose, count, in_range, model_path
+from ._arguments import ModelLike, PathLike, Progress, count
+from ._call import call
 from ._error import Error
 from ._settings import Granularity
 
@@ -31,6 +32,8 @@ class CompressReport:
     minimum_os_after: str
     seconds: float
     ops: list[CompressOutcome] = field(repr=False)
+    not_done: list[str] = field(default_factory=list)
+    """A sentence for each thing that was asked for and not done, unless `ops` says so."""
 
 
 def compress(
@@ -66,27 +69,24 @@ def compress(
         config: A YAML file with settings by op type and op name.
         threads, force, progress: As for `run`.
     """
-    options = _russet.CompressOptions(
-        bool(decompress),
-        bool(fp16),
-        _pruning(prune, count("prune_block", prune_block)),
-        _russet.Palettization(count("palettize", palettize), count("group_size", group_size)),
-        choose(_russet.WeightFormat, "weights", weights),
-        choose(_russet.Granularity, "granularity", granularity),
-        count("block_size", block_size),
-    )
-    options.threads = in_range("threads", threads, 1024)
-    options.force = bool(force)
-    with model_path(model) as path:
-        fields = _russet.compress(path, output, options, config, progress)
-    return CompressReport(*fields[:-1], [CompressOutcome(*values) for values in fields[-1]])
+    arguments = dict(locals())
+    arguments["prune"] = {
+        **_pruning(prune),
+        "block": count("prune_block", arguments.pop("prune_block")),
+    }
+    arguments["palettize"] = {
+        "bits": count("palettize", palettize),
+        "group_size": count("group_size", arguments.pop("group_size")),
+    }
+    fields = call(_russet.compress, arguments, block_size=count("block_size", block_size))
+    return CompressReport(**fields | {"ops": [CompressOutcome(**op) for op in fields["ops"]]})
 
 
-def _pruning(prune: object, block: int) -> _russet.Pruning:
+def _pruning(prune: object) -> dict[str, float]:
     if prune is None:
-        return _russet.Pruning(None, block, 0, 0)
+        return {}
     if isinstance(prune, numbers.Real) and not isinstance(prune, bool):
-        return _russet.Pruning(float(prune), block, 0, 0)
+        return {"fraction": float(prune)}
     if isinstance(prune, (tuple, list)) and len(prune) == 2:
-        return _russet.Pruning(None, block, count("n", prune[0]), count("m", prune[1]))
+        return {"n": count("n", prune[0]), "m": count("m", prune[1])}
     raise Error(f"prune must be a fraction or (n, m), not {prune!r}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import _russet
 from ._arguments import PathLike, Progress
+from ._call import call
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ def extract(
         force: Replaces packages of the same names.
         progress: As for `run`.
     """
+    partitions = call(_russet.extract, locals())
     return [
         ExtractedPartition(name, Path(os.fsdecode(path)), function or None)
-        for name, path, function in _russet.extract(program, output, bool(force), progress)
+        for name, path, function in partitions
     ]

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _russet
-from ._arguments import ModelLike, Precision, is_path, model_options, model_path
+from ._arguments import ModelLike, Precision, is_path
+from ._call import call
 from ._description import Interface, Metadata, parse_interface, parse_metadata
 from ._error import Error
 from ._features import to_array, to_native
@@ -65,10 +66,10 @@ class Model:
         seed: int = 0,
         cache: bool = True,
     ) -> None:
-        options = model_options(threads, function, precision, seed, bool(cache) and is_path(model))
-        with model_path(model) as path:
-            # The only lasting reference: to drop it is to free the model.
-            self._native: _russet.Model | None = _russet.Model(path, options)
+        arguments = dict(locals(), cache=cache and is_path(model))
+        del arguments["self"]
+        # The only lasting reference: to drop it is to free the model.
+        self._native: _russet.Model | None = call(_russet.Model, arguments)
 
     @property
     def interface(self) -> Interface:

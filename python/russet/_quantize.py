@@ -1,11 +1,9 @@
 """Quantizing a model's weights and activations."""
 
-import contextlib
 import itertools
-import numbers
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,11 +11,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from . import _russet
-from ._arguments import ModelLike, PathLike, Progress, choose, count, model_options, model_path
-from ._calibrate import Job, as_paths, as_source, check_output
+from ._arguments import ModelLike, PathLike, Progress, count
+from ._calibrate import Job, as_source, check_output
+from ._call import opened
 from ._error import Error
 from ._model import Model
-from ._samples import PerChannel, Resize, Samples, open_samples
+from ._samples import PerChannel, Resize, Samples
 from ._settings import Granularity, SettingsByOp, native_settings
 
 
@@ -75,6 +74,8 @@ class QuantizeReport:
     outputs: list[OutputAccuracy]
     ops: list[OpOutcome] = field(repr=False)
     target: TargetOutcome | None
+    not_done: list[str] = field(default_factory=list)
+    """A sentence for each thing that was asked for and not done, unless `ops` says so."""
 
 
 class TargetError(Error):
@@ -134,7 +135,7 @@ def quantize(
             By default, the method "auto" uses them and the others do not.
         all_products: Quantizes the inputs of `matmul` and `conv_transpose` too.
         stats: Files from `calibrate`, which take the samples' place in calibration.
-        executor: Spreads the calibration out, as in `calibrate`.
+        executor: Spreads the calibration out, as in `calibrate`, unless there is GPTQ.
         min_snr: Leaves in float the fewest ops that keep every output this close, in decibels.
         metric, max_drop: The same for a score of your own, which is higher for a better model, and
             may fall by so much from the original's. If a target is missed, `TargetError` is raised.
@@ -144,60 +145,44 @@ def quantize(
         function: The function to calibrate. By default, all that the samples fit.
         threads, force, resize, mean, std, progress: As for `run`.
     """
+    arguments = dict(
+        locals(),
+        block_size=count("block_size", block_size),
+        metric=metric and partial(_score, metric, function, threads),
+        max_drop=max_drop or 0,
+        weight_settings=native_settings(weight_settings),
+        activation_settings=native_settings(activation_settings),
+    )
+    del arguments["executor"]
     if (metric is None) != (max_drop is None):
         raise Error("metric and max_drop go together")
-    options: dict[str, Any] = {
-        "weights": choose(_russet.WeightFormat, "weights", weights),
-        "granularity": choose(_russet.Granularity, "granularity", granularity),
-        "block_size": count("block_size", block_size),
-        "rounding": choose(_russet.WeightRounding, "rounding", rounding),
-        "activations": choose(_russet.ActivationFormat, "activations", activations),
-        "method": choose(_russet.RangeMethod, "method", method),
-        "percentile": _number("percentile", percentile),
-        "equalize": _switch("equalize", equalize),
-        "smooth": _switch("smooth", smooth),
-        "correct_bias": _switch("correct_bias", correct_bias),
-        "all_products": bool(all_products),
-        "stats": as_paths(stats),
-        "min_snr": None if min_snr is None else _number("min_snr", min_snr),
-        "metric": metric and partial(_score, metric, function, threads),
-        "max_drop": _number("max_drop", max_drop or 0),
-        "weight_settings": native_settings(weight_settings),
-        "activation_settings": native_settings(activation_settings),
-        "config": config,
-        "check": bool(check),
-        "force": bool(force),
-        "progress": progress,
-    }
-    source = None if samples is None else open_samples(samples, resize, mean, std)
-    with model_path(model) as path, contextlib.ExitStack() as stack:
-        if executor is not None and source is not None:
-            uses_gptq = weights == "int4" and rounding != "nearest"
-            if options["stats"] or min_snr is not None or metric or uses_gptq:
-                raise Error("an executor does not go with stats, an accuracy target or GPTQ")
-            check_output(output, force, (path, samples, config))
-            job = Job(path, activation_settings, config, all_products, function, threads)
-            source, options["stats"] = stack.enter_context(_spread(job, executor, source, progress))
-        *fields, outputs, ops, target = _russet.quantize(
-            path, source, output, model_options(threads, function), **options
-        )
-    fields.append([OutputAccuracy(*values) for values in outputs])
-    fields.append([OpOutcome(*values) for values in ops])
-    fields.append(target and TargetOutcome(*target))
-    return _unless_missed(QuantizeReport(*fields))
+    with opened(arguments) as native:
+        if executor is None or samples is None:
+            fields = _russet.quantize(native)
+        elif stats or min_snr is not None or metric:
+            raise Error("an executor does not go with stats or an accuracy target")
+        else:
+            check_output(output, force, (native["model"], samples, config))
+            fields = _quantize_with(executor, native)
+    fields["outputs"] = [OutputAccuracy(**entry) for entry in fields["outputs"]]
+    fields["ops"] = [OpOutcome(**entry) for entry in fields["ops"]]
+    fields["target"] = fields["target"] and TargetOutcome(**fields["target"])
+    return _unless_missed(QuantizeReport(**fields))
 
 
-@contextlib.contextmanager
-def _spread(
-    job: Job, executor: Executor, source: _russet.SampleSource, progress: Progress | None
-) -> Iterator[tuple[_russet.SampleSource, list[Path]]]:
-    """Calibrates, and gives some samples for the check and a temporary file of statistics."""
-    batches = job.batches(source)
+def _quantize_with(executor: Executor, native: dict[str, Any]) -> Any:
+    """Calibrates on the executor, and keeps the first samples for the check."""
+    if obstacle := _russet.obstacle_to_saved_statistics(native):
+        fields = _russet.quantize(native)
+        fields["not_done"].append(f"the executor was not used: {obstacle}")
+        return fields
+    job = Job.of(native)
+    batches = job.batches(native["samples"])
     first = next(batches)
     with tempfile.TemporaryDirectory(prefix="russet-") as folder:
         file = Path(folder, "stats")
-        job.spread(executor, itertools.chain([first], batches), file, False, progress)
-        yield as_source(first), [file]
+        job.spread(executor, itertools.chain([first], batches), file, False, native["progress"])
+        return _russet.quantize({**native, "samples": as_source(first), "stats": file})
 
 
 def _score(
@@ -217,15 +202,3 @@ def _unless_missed(report: QuantizeReport) -> QuantizeReport:
     error = TargetError(f"the target cannot be met: with one op quantized {' and '.join(reached)}")
     error.report = report
     raise error
-
-
-def _number(option: str, value: object) -> float:
-    if not isinstance(value, numbers.Real):
-        raise Error(f"{option} must be a number, not {value!r}")
-    return float(value)
-
-
-def _switch(option: str, value: object) -> bool | None:
-    if value is None or isinstance(value, bool):
-        return value
-    raise Error(f"{option} must be True, False or None, not {value!r}")

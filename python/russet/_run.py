@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from . import _russet
-from ._arguments import ModelLike, PathLike, Precision, Progress, is_path, model_options, model_path
+from ._arguments import ModelLike, PathLike, Precision, Progress, is_path
+from ._call import call
 from ._check import DeviceWarning
-from ._samples import PerChannel, Resize, Samples, open_samples
+from ._samples import PerChannel, Resize, Samples
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,9 @@ def run(
         mean, std: Make an image into an array input, as `(pixel / 255 - mean) / std`.
         progress: Called with `(stage, done, total)`. If it returns False, the run is cancelled.
     """
-    options = model_options(threads, function, precision, cache=is_path(model))
-    source = open_samples(samples, resize, mean, std)
+    arguments = dict(locals(), cache=is_path(model))
     outputs: list[dict[str, Any]] = []
-    keep = outputs.append if output is None else None
-    with model_path(model) as path:
-        count, seconds, warning = _russet.run(
-            path, source, output, options, bool(force), keep, progress
-        )
-    if warning:
-        warnings.warn(warning, DeviceWarning, stacklevel=2)
-    return RunReport(count, seconds, outputs)
+    report = call(_russet.run, arguments, on_result=outputs.append if output is None else None)
+    if report["warning"]:
+        warnings.warn(report["warning"], DeviceWarning, stacklevel=2)
+    return RunReport(report["samples"], report["seconds"], outputs)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _russet
-from ._arguments import PathLike, choose
+from ._arguments import PathLike
 from ._error import Error, Place
 from ._features import NativeInputs, is_image, to_native
 
@@ -20,11 +20,11 @@ PerChannel = float | Sequence[float]
 def open_samples(
     samples: Samples, resize: Resize | None, mean: PerChannel | None, std: PerChannel | None
 ) -> _russet.SampleSource:
-    options = _russet.ImageOptions(
-        choose(_russet.Resize, "resize", resize or "none"),
-        _per_channel("mean", mean),
-        _per_channel("std", std),
-    )
+    options = {
+        "resize": resize or "none",
+        "mean": _per_channel("mean", mean),
+        "std": _per_channel("std", std),
+    }
     if isinstance(samples, (str, bytes, os.PathLike)):
         return _russet.open_samples(os.fsdecode(samples), options)
     if isinstance(samples, Mapping) or is_image(samples):

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from . import _russet
-from ._arguments import choose, count
+from ._arguments import count
 from ._error import Error
 
 Granularity = Literal["auto", "tensor", "channel", "block"]
@@ -34,24 +33,18 @@ class SettingsByOp:
     by_name: Mapping[str, QuantizeSettings] = field(default_factory=dict)
 
 
-def native_settings(settings: SettingsByOp | None) -> _russet.SettingsByOp:
+def native_settings(settings: SettingsByOp | None) -> dict[str, Any]:
     settings = settings or SettingsByOp()
     if not isinstance(settings, SettingsByOp):
         raise Error(f"settings must be a russet.SettingsByOp, not {type(settings).__name__}")
-    return _russet.SettingsByOp(
-        _native(settings.all),
-        {kind: _native(chosen) for kind, chosen in settings.by_type.items()},
-        {name: _native(chosen) for name, chosen in settings.by_name.items()},
-    )
+    return {
+        "all": _native(settings.all),
+        "by_type": {kind: _native(chosen) for kind, chosen in settings.by_type.items()},
+        "by_name": {name: _native(chosen) for name, chosen in settings.by_name.items()},
+    }
 
 
-def _native(settings: QuantizeSettings) -> _russet.QuantizeSettings:
+def _native(settings: QuantizeSettings) -> dict[str, Any]:
     if not isinstance(settings, QuantizeSettings):
         raise Error(f"an op takes a russet.QuantizeSettings, not {type(settings).__name__}")
-    return _russet.QuantizeSettings(
-        bool(settings.skip),
-        choose(_russet.QuantizeMode, "mode", settings.mode),
-        choose(_russet.CodeType, "dtype", settings.dtype),
-        choose(_russet.Granularity, "granularity", settings.granularity),
-        count("block_size", settings.block_size),
-    )
+    return {**vars(settings), "block_size": count("block_size", settings.block_size)}

@@ -6,7 +6,8 @@
 
 namespace russet::analysis {
 
-std::vector<OutputAccuracy> measure_accuracy(const ir::Model& model, const ModelOptions& options,
+std::vector<OutputAccuracy> measure_accuracy(const ir::Model& model,
+                                             const runtime::SessionOptions& options,
                                              std::span<const Reference> references,
                                              const ProgressCallback& progress) {
   SampleRunner runner(model, options);

@@ -7,15 +7,10 @@
 #include "base/convert.h"
 #include "cpu/kernels/extremes.h"
 #include "ir/stages.h"
+#include "ops/traits.h"
 
 namespace russet::analysis {
 namespace {
-
-/// The ops through which a mask stays a mask.
-constexpr std::string_view kCarriers[] = {
-    "add",     "band_part", "cast",    "concat",         "expand_dims",   "fill",    "fill_like",
-    "gather",  "identity",  "maximum", "slice_by_index", "slice_by_size", "mul",     "real_div",
-    "reshape", "select",    "sub",     "tile",           "transpose",     "squeeze", "pad"};
 
 struct Summary {
   double low = 0;
@@ -70,8 +65,7 @@ std::vector<bool> feeds_softmax(const ir::Function& function) {
   for (const ir::Operation* op : ops) {
     if (op->outputs.empty()) continue;
     const bool in_fp16 = function[op->outputs[0]].type.dtype == DType::fp16;
-    const bool carries =
-        feeds[op->outputs[0]] && std::count(std::begin(kCarriers), std::end(kCarriers), op->type);
+    const bool carries = feeds[op->outputs[0]] && ops::traits_of(*op).carries_masks;
     for (const auto& [parameter, values] : op->inputs) {
       if (!carries && !(in_fp16 && (op->type == "softmax" || parameter == "attn_mask"))) continue;
       for (const ir::ValueId id : values) feeds[id] = function[id].type.is_float_tensor();
@@ -80,7 +74,7 @@ std::vector<bool> feeds_softmax(const ir::Function& function) {
   return feeds;
 }
 
-BadValueSearch::BadValueSearch(const ir::Model& model, const ModelOptions& options)
+BadValueSearch::BadValueSearch(const ir::Model& model, const runtime::SessionOptions& options)
     : model_(model), runner_(model, options, values_to_watch) {
   ir::for_each_function(model, [&](const std::string&, const ir::Function& function) {
     const size_t count = function.values.size();

@@ -52,7 +52,7 @@ class BadValueSearch : private runtime::Observer {
   };
 
   /// `model` must outlive the search, unchanged.
-  BadValueSearch(const ir::Model& model, const ModelOptions& options);
+  BadValueSearch(const ir::Model& model, const runtime::SessionOptions& options);
 
   Outcome run(const Sample& sample, const ProgressCallback& callback, const Progress& progress);
 

@@ -16,7 +16,7 @@ struct Reference {
 };
 
 struct CalibrationOptions {
-  ModelOptions model;
+  runtime::SessionOptions model;
   runtime::Watch watch;
   Detail detail;
   /// If set, it sees the watched values too.

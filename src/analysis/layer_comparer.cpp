@@ -9,7 +9,6 @@
 #include "analysis/layers.h"
 #include "analysis/sample_runner.h"
 #include "base/fail.h"
-#include "cpu/kernels/copy.h"
 #include "ir/stages.h"
 #include "runtime/executor.h"
 #include "runtime/validate.h"
@@ -42,16 +41,15 @@ std::span<const float> elements_of(const TensorView& tensor) {
 
 /// What all the layers work with, one at a time.
 struct Bench {
-  const ModelOptions options;
+  const runtime::SessionOptions options;
   const bool alone_only;
-  ThreadPool pool{options.threads};
-  runtime::Workspace workspace;
-  runtime::Slot scratch;
+  backend::Backend& backend = *options.backend;
+  runtime::Workspace workspace{backend, 0};
+  runtime::Slot scratch{backend};
 
   void copy(const TensorView& tensor, runtime::Slot& slot) {
-    kernels::copy(
-        tensor, MutableTensorView::row_major(slot.resize(tensor.shape), tensor.dtype, tensor.shape),
-        pool);
+    backend.copy(tensor, MutableTensorView::row_major(slot.resize(tensor.shape), tensor.dtype,
+                                                      tensor.shape));
   }
 };
 
@@ -157,7 +155,7 @@ class FunctionPair {
 
   void see_in_a(ir::ValueId value, const TensorView& tensor) {
     Recording& recording = recordings_.at(value);
-    if (recording.written == recording.slots.size()) recording.slots.emplace_back();
+    if (recording.written == recording.slots.size()) recording.slots.emplace_back(bench_.backend);
     runtime::Slot& slot = recording.slots[recording.written++];
     bench_.copy(tensor, slot);
 
@@ -197,7 +195,7 @@ class FunctionPair {
   /// Lends the cutout A's latest values. False if A has not yet computed one that it needs.
   bool load_inputs(const Cutout& cutout) {
     std::vector<runtime::Slot>& slots = bench_.workspace.slots;
-    slots.resize(std::max(slots.size(), cutout.function.values.size()));
+    while (slots.size() < cutout.function.values.size()) slots.emplace_back(bench_.backend);
     for (const ir::ValueId input : cutout.function.body.inputs) {
       const Recording& recording = recordings_.at(matching_.shared.at(cutout.origins[input]));
       if (recording.written == 0) return false;
@@ -214,7 +212,7 @@ class FunctionPair {
       for (const Quantizer& quantizer : layer.quantizers) watched.push_back(quantizer.input);
       runtime::validate(cutout.function);
       layer.executor = std::make_unique<runtime::Executor>(cutout.function, cutout.function,
-                                                           watched, bench_.options, bench_.pool);
+                                                           watched, bench_.options);
     }
     Calling observer([&](const ir::Function&, ir::ValueId value, const TensorView& tensor) {
       for (Quantizer& quantizer : layer.quantizers) {
@@ -262,7 +260,8 @@ class FunctionPair {
 }  // namespace
 
 struct LayerComparer::Impl {
-  Impl(const ir::Model& a, const ir::Model& b, const ModelOptions& options, Detail detail)
+  Impl(const ir::Model& a, const ir::Model& b, const runtime::SessionOptions& options,
+       Detail detail)
       : bench{options, detail == Detail::alone},
         runner_a(a, options, watch(in_a, &FunctionPair::watched_in_a)),
         runner_b(b, options, watch(in_b, &FunctionPair::watched_in_b)) {
@@ -295,8 +294,8 @@ struct LayerComparer::Impl {
   SampleRunner runner_b;
 };
 
-LayerComparer::LayerComparer(const ir::Model& a, const ir::Model& b, const ModelOptions& options,
-                             Detail detail)
+LayerComparer::LayerComparer(const ir::Model& a, const ir::Model& b,
+                             const runtime::SessionOptions& options, Detail detail)
     : impl_(at_place({.file = b.path},
                      [&] { return std::make_unique<Impl>(a, b, options, detail); })) {}
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/model.h"
+#include "runtime/session_options.h"
 #include "russet/compare.h"
 
 namespace russet::analysis {
@@ -19,7 +20,7 @@ class LayerComparer {
   };
 
   /// Both models must outlive the comparer, unchanged.
-  LayerComparer(const ir::Model& a, const ir::Model& b, const ModelOptions& options,
+  LayerComparer(const ir::Model& a, const ir::Model& b, const runtime::SessionOptions& options,
                 Detail detail = Detail::all);
   ~LayerComparer();
 

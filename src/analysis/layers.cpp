@@ -18,14 +18,6 @@ bool is_pure(const ir::Function& function, const ir::Operation& op) {
   return definition != nullptr && definition->effect == ops::Effect::pure;
 }
 
-/// Such an op counts as part of the layers that read it.
-bool only_passes_on(const ir::Operation& op) {
-  constexpr std::string_view kTypes[] = {"cast",     "dequantize",     "expand_dims",   "identity",
-                                         "quantize", "reshape",        "slice_by_size", "split",
-                                         "squeeze",  "slice_by_index", "transpose"};
-  return std::find(std::begin(kTypes), std::end(kTypes), op.type) != std::end(kTypes);
-}
-
 bool are_alike(const ir::Type& a, const ir::Type& b) {
   return a.kind == ir::TypeKind::tensor && b.kind == a.kind && a.dtype != DType::string &&
          b.dtype != DType::string && is_float(a.dtype) == is_float(b.dtype) &&
@@ -104,7 +96,7 @@ Matching match_layers(const ir::Function& a, const ir::Function& b) {
       if (!varies[value] || op.type == "classify") continue;
       const bool inner = !returned.contains(value);
       const bool is_layer = a[value].type.is_float_tensor() &&
-                            !(inner && (only_passes_on(op) || op.type == "read_state"));
+                            !(inner && (ops::traits_of(op).passes_on || op.type == "read_state"));
       if (!is_layer && is_pure(a, op)) continue;
       const std::optional<ir::ValueId> in_b = share(value);
       if (is_layer && in_b) matching.layers.push_back({&op, value, *in_b});

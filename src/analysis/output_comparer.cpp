@@ -95,7 +95,8 @@ std::vector<std::string> choices_of(const Feature& feature) {
 
 }  // namespace
 
-OutputComparer::OutputComparer(const ir::Model& a, const ir::Model& b, const ModelOptions& options)
+OutputComparer::OutputComparer(const ir::Model& a, const ir::Model& b,
+                               const runtime::SessionOptions& options)
     : a_(a, options), b_(b, options) {
   check_interfaces(a, b, options.function);
 }

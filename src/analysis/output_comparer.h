@@ -15,7 +15,7 @@ namespace russet::analysis {
 class OutputComparer {
  public:
   /// Both models must outlive the comparer, unchanged. Throws if their interfaces differ.
-  OutputComparer(const ir::Model& a, const ir::Model& b, const ModelOptions& options);
+  OutputComparer(const ir::Model& a, const ir::Model& b, const runtime::SessionOptions& options);
 
   /// `callback` is told of `progress` between ops, so that it can cancel.
   void add(const Sample& sample, const ProgressCallback& callback, const Progress& progress);

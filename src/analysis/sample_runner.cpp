@@ -17,13 +17,13 @@ bool takes(const Interface& interface, std::string_view name) {
                      [&](const FeatureDescription& input) { return input.name == name; });
 }
 
-bool fits(const Features& inputs, const FeatureDescription& description) {
+bool fits(const Features& inputs, const FeatureDescription& description,
+          backend::Backend& backend) {
   const auto found = inputs.find(description.name);
   if (found == inputs.end()) return description.optional;
-  runtime::Slot slot;
-  ThreadPool pool(1);
+  runtime::Slot slot(backend);
   try {
-    runtime::load_input(found->second, {description, description.dtype, false, slot, pool});
+    runtime::load_input(found->second, {description, description.dtype, false, slot, backend});
     return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::bad_data) throw;
@@ -33,12 +33,15 @@ bool fits(const Features& inputs, const FeatureDescription& description) {
 
 /// If the inputs fit no function, the default one is left to say why.
 std::vector<const Interface*> functions_for(const Features& inputs, const Description& description,
-                                            const std::string& chosen) {
+                                            const runtime::SessionOptions& options) {
+  const std::string& chosen = options.function;
   std::vector<const Interface*> fitting;
   if (chosen.empty() && description.interfaces.size() > 1) {
     for (const Interface& interface : description.interfaces) {
       if (std::all_of(interface.inputs.begin(), interface.inputs.end(),
-                      [&](const FeatureDescription& input) { return fits(inputs, input); })) {
+                      [&](const FeatureDescription& input) {
+                        return fits(inputs, input, *options.backend);
+                      })) {
         fitting.push_back(&interface);
       }
     }
@@ -71,12 +74,9 @@ runtime::States resume(const runtime::Session& session, const runtime::States& c
 
 }  // namespace
 
-SampleRunner::SampleRunner(const ir::Model& model, ModelOptions options, runtime::Watch watch,
-                           std::optional<runtime::Caching> caching)
-    : model_(model),
-      options_(std::move(options)),
-      watch_(std::move(watch)),
-      caching_(std::move(caching)) {}
+SampleRunner::SampleRunner(const ir::Model& model, runtime::SessionOptions options,
+                           runtime::Watch watch)
+    : model_(model), options_(std::move(options)), watch_(std::move(watch)) {}
 
 OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* observer,
                                     const ProgressCallback& callback, const Progress& progress) {
@@ -89,7 +89,7 @@ OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* obs
   OutputsByFunction outputs;
   runtime::States updated;
   const Description& description = model_.description;
-  for (const Interface* interface : functions_for(sample.inputs, description, options_.function)) {
+  for (const Interface* interface : functions_for(sample.inputs, description, options_)) {
     const runtime::Session& session = session_of(*interface);
     runtime::States states = resume(session, states_);
     try {
@@ -107,9 +107,9 @@ OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* obs
 }
 
 const runtime::Session& SampleRunner::session_of(const Interface& interface) {
-  ModelOptions options = options_;
+  runtime::SessionOptions options = options_;
   options.function = interface.function;
-  return sessions_.try_emplace(interface.function, model_, options, watch_, caching_).first->second;
+  return sessions_.try_emplace(interface.function, model_, options, watch_).first->second;
 }
 
 }  // namespace russet::analysis

@@ -16,8 +16,7 @@ using OutputsByFunction = std::map<std::string, Features>;
 class SampleRunner {
  public:
   /// `model` must outlive the runner, unchanged.
-  SampleRunner(const ir::Model& model, ModelOptions options, runtime::Watch watch = {},
-               std::optional<runtime::Caching> caching = {});
+  SampleRunner(const ir::Model& model, runtime::SessionOptions options, runtime::Watch watch = {});
 
   /// Errors name the sample. `callback` is told of `progress` between ops, so that it can cancel.
   OutputsByFunction run(const Sample& sample, runtime::Observer* observer,
@@ -27,9 +26,8 @@ class SampleRunner {
   const runtime::Session& session_of(const Interface& interface);
 
   const ir::Model& model_;
-  ModelOptions options_;
+  runtime::SessionOptions options_;
   runtime::Watch watch_;
-  std::optional<runtime::Caching> caching_;
   /// By function, each made when it is first needed.
   std::map<std::string, runtime::Session> sessions_;
   /// Functions share a state of one name, as those that fill a cache and decode from it do.

@@ -1,11 +1,13 @@
 #include "russet/calibrate.h"
 
+#include "api/backends.h"
+#include "api/inputs.h"
 #include "base/file_writer.h"
 #include "base/staged_output.h"
 #include "base/stopwatch.h"
-#include "optimize/quantization.h"
-#include "optimize/settings.h"
-#include "optimize/statistics_file.h"
+#include "optimize/evidence.h"
+#include "optimize/ranges/statistics_file.h"
+#include "optimize/recipe/resolve.h"
 
 namespace russet {
 namespace {
@@ -25,22 +27,18 @@ CalibrateReport save(const std::string& output, bool force,
 
 CalibrateReport calibrate(const std::string& model, SampleSource& samples,
                           const std::string& output, const CalibrateOptions& options) {
-  for (const std::string& input : {model, samples.path(), options.config}) {
-    if (!input.empty()) check_output_is_apart(output, input);
-  }
-  // The automatic method needs all that any other does.
-  QuantizeOptions wanted;
-  wanted.activation_settings = options.activation_settings;
-  wanted.config = options.config;
-  wanted.all_products = options.all_products;
-  wanted.threads = options.threads;
-  wanted.function = options.function;
-  wanted.progress = options.progress;
-  wanted = optimize::resolve_settings(wanted, model);
-
+  api::check_apart_from(output, {model, samples.path(), options.config});
   return save(output, options.force, [&] {
-    const ir::Model loaded = optimize::read_quantizable(model, options.function, options.progress);
-    const analysis::CalibrationOptions pass = optimize::calibration_for(wanted);
+    const ir::Model loaded =
+        api::read_program(model, options.function, "quantize", options.progress);
+    // The automatic method needs all that any other does.
+    const optimize::Recipe recipe =
+        optimize::resolve({.all_products = options.all_products,
+                           .activation_settings = options.activation_settings,
+                           .config = options.config},
+                          loaded, true);
+    const analysis::CalibrationOptions pass = optimize::calibration_for(
+        recipe, api::open_backend({options.threads, options.function}), options.progress);
     return optimize::detach(analysis::calibrate(loaded, samples, pass), loaded, pass.watch);
   });
 }

@@ -1,10 +1,9 @@
 #include "api/checked_output.h"
 
-#include <algorithm>
-
 #include "base/paths.h"
 #include "base/staged_output.h"
 #include "check/checker.h"
+#include "check/load_gate.h"
 #include "formats/model_file.h"
 #include "formats/neural_network/lowering.h"
 #include "formats/package_writer.h"
@@ -12,31 +11,12 @@
 #include "russet/internal/reports.h"
 
 namespace russet {
-namespace {
-
-/// "linear 'dense': Core ML cannot ... [int32-linear]"
-std::string summarize(const Finding& finding) {
-  const std::string place = place_of(finding);
-  return fmt::format("{}{}{} [{}]", place, place.empty() ? "" : ": ", finding.cause, finding.rule);
-}
-
-/// What a copy of the model may be found to have. A NeuralNetwork can be written only as a program,
-/// so the doubts about that form come with it, but not the errors.
-std::vector<Finding> inherited_failures(const ir::Model& original) {
-  std::vector<Finding> failures = rules::Checker::load_failures(original, Level::error);
-  for (Finding& failure : rules::Checker::load_failures(as_written(original), Level::warning)) {
-    if (failure.level == Level::warning) failures.push_back(std::move(failure));
-  }
-  return failures;
-}
-
-}  // namespace
 
 std::optional<std::string> load_warning(const ir::Model& model) {
   const std::vector<Finding> failures = rules::Checker::load_failures(model, Level::error);
   if (failures.empty()) return std::nullopt;
   return fmt::format("this model would not load on a device: {}; see russet check",
-                     summarize(failures[0]));
+                     summary_of(failures[0]));
 }
 
 std::optional<std::string> load_warning(const std::string& model) {
@@ -63,23 +43,18 @@ void check_package_output(const std::string& output, const std::string& model,
 void write_checked_package(const ir::Model& model, const std::string& folder,
                            const ProgressCallback& progress) {
   formats::write_package(model, folder, progress);
-  const std::vector<Finding> failures =
-      rules::Checker::load_failures(formats::read_model(folder), Level::warning);
-  if (failures.empty()) return;
-  std::vector<Finding> inherited;
-  for (const formats::Contents::Part& part : formats::read_contents(model.path).parts) {
-    for (Finding& old : inherited_failures(part.model)) inherited.push_back(std::move(old));
-  }
-  for (const Finding& failure : failures) {
-    const auto is_alike = [&](const Finding& old) {
-      return old.rule == failure.rule && old.level >= failure.level;
-    };
-    if (std::any_of(inherited.begin(), inherited.end(), is_alike)) continue;
-    throw Error(
-        ErrorCode::unsupported,
-        "nothing was written, since the result might not load on a device: " + summarize(failure),
-        {.file = model.path});
-  }
+  model.files.check_unchanged();
+  const std::optional<Finding> failure = rules::new_load_failure(formats::read_model(folder), [&] {
+    std::vector<rules::Original> originals;
+    for (const formats::Contents::Part& part : formats::read_contents(model.path).parts)
+      originals.push_back({part.model, as_written(part.model)});
+    return originals;
+  });
+  if (!failure) return;
+  throw Error(
+      ErrorCode::unsupported,
+      "nothing was written, since the result might not load on a device: " + summary_of(*failure),
+      {.file = model.path});
 }
 
 }  // namespace russet

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/calibration.h"
+#include "api/backends.h"
 #include "api/checked_output.h"
 #include "base/report_progress.h"
 #include "base/staged_output.h"
@@ -24,28 +25,13 @@ std::vector<Sample> read_all(SampleSource& source, const Interface& interface) {
   return samples;
 }
 
-/// From the tamest, which nearly any model takes, to those with both signs.
-std::vector<Sample> make_up_samples(const Description& description) {
-  constexpr data::Spread kSpreads[] = {
-      {}, {.least_integer = 0, .integers = 2}, {-1, 2, 0, 8}, {-2, 4, -9, 19}};
-  std::vector<Sample> samples;
-  for (const Interface& interface : description.interfaces) {
-    for (const data::Spread& spread : kSpreads) {
-      const auto number = static_cast<uint32_t>(samples.size() + 1);
-      samples.push_back({fmt::format("made-up sample {}", number),
-                         data::made_up_inputs(interface, number, spread)});
-    }
-  }
-  return samples;
-}
-
 void compare(const ir::Model& original, const ir::Model& written,
              const rules::RepairOptions& options, FixReport& report) {
   std::span<const Sample> samples = options.samples;
   samples = samples.first(std::min(samples.size(), kSamplesToCompare));
   std::vector<Sample> made_up;
   try {
-    if (samples.empty()) samples = made_up = make_up_samples(written.description);
+    if (samples.empty()) samples = made_up = data::made_up_samples(written.description);
   } catch (const Error& error) {
     report.not_compared_because = error.message();
     return;
@@ -70,8 +56,9 @@ FixReport fix(const std::string& model, SampleSource* samples, const std::string
       at_place({.file = model}, [&] { return original.description.interface_of(common.function); });
   const std::vector<Sample> kept =
       samples != nullptr ? read_all(*samples, interface) : std::vector<Sample>();
-  const rules::RepairOptions repair{
-      options.min_confidence, kept, {common.threads, common.function}, common.progress};
+  const rules::RepairOptions repair{options.min_confidence, kept,
+                                    api::open_backend({common.threads, common.function}),
+                                    common.progress};
 
   FixReport report;
   at_place({.file = model}, [&] {

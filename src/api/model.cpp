@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/backends.h"
 #include "base/convert.h"
 #include "base/fail.h"
 #include "base/suggest.h"
@@ -57,7 +58,7 @@ struct Model::Impl {
   Impl(const std::string& path, const ModelOptions& options, const ProgressCallback& progress)
       : precision(options.precision),
         model(formats::read_model(path, options.function, progress)),
-        session(model, options, {}, runtime::default_caching(options)) {}
+        session(model, api::open_backend_and_cache(options)) {}
 
   const Precision precision;
   const ir::Model model;

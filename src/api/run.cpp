@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "analysis/sample_runner.h"
+#include "api/backends.h"
 #include "api/checked_output.h"
 #include "base/fail.h"
 #include "base/report_progress.h"
@@ -37,7 +38,7 @@ RunReport run(const std::string& model, SampleSource& samples, const RunOptions&
       {.file = model}, [&] { return loaded.description.interface_of(options.model.function); });
   ModelOptions one_function = options.model;
   one_function.function = interface.function;
-  analysis::SampleRunner runner(loaded, one_function, {}, runtime::default_caching(options.model));
+  analysis::SampleRunner runner(loaded, api::open_backend_and_cache(one_function));
 
   samples.prepare(interface);
   Progress progress{"running", 0, samples.size()};

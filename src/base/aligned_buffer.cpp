@@ -36,12 +36,6 @@ std::byte* allocate(size_t size) {
 
 AlignedBuffer::AlignedBuffer(size_t size) : data_(allocate(size), Release{size}) {}
 
-void AlignedBuffer::reserve(size_t size) {
-  if (data_ && size <= this->size()) return;
-  data_.reset();
-  *this = AlignedBuffer(size);
-}
-
 void AlignedBuffer::Release::operator()(std::byte* data) const {
   if (size < kMapFrom) {
     operator delete (data, std::align_val_t{kAlignment});

@@ -17,9 +17,6 @@ class AlignedBuffer {
   std::byte* data() const { return data_.get(); }
   size_t size() const { return data_ ? data_.get_deleter().size : 0; }
 
-  /// Makes room for `size` bytes. The contents are lost if it has to grow.
-  void reserve(size_t size);
-
  private:
   struct Release {
     size_t size;

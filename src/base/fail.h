@@ -25,6 +25,12 @@ void require(bool condition, fmt::format_string<Args...> format, Args&&... args)
   if (!condition) throw_formatted(ErrorCode::bad_model, format, fmt::make_format_args(args...));
 }
 
+/// The same, with ErrorCode::bad_argument.
+template <typename... Args>
+void require_argument(bool condition, fmt::format_string<Args...> format, Args&&... args) {
+  if (!condition) throw_formatted(ErrorCode::bad_argument, format, fmt::make_format_args(args...));
+}
+
 /// Throws for a system call that has just set errno: "PATH: cannot ACTION: reason". A path that
 /// is missing or forbidden is ErrorCode::bad_argument; anything else is ErrorCode::system.
 [[noreturn]] void fail_errno(std::string_view action, const std::string& path);

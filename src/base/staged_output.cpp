@@ -8,10 +8,13 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 
 #include "base/descriptor.h"
 #include "base/fail.h"
+#include "base/fork_safe_mutex.h"
 #include "base/paths.h"
+#include "russet/internal/process.h"
 
 // A staging folder holds one entry, the output. Its owner keeps a shared lock on it, which the
 // kernel drops however the owner ends, so whoever gets an exclusive lock knows that it is stranded.
@@ -96,6 +99,17 @@ void rename_plainly(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) fail_errno("create", to);
 }
 
+/// The staging folders in use, each with the process that made it.
+struct LiveFolders {
+  ForkSafeMutex mutex;
+  std::map<std::string, pid_t> owners;
+};
+
+LiveFolders& live_folders() {
+  static auto& folders = *new LiveFolders;  // Never destroyed, since outputs may outlive statics.
+  return folders;
+}
+
 }  // namespace
 
 struct StagedOutput::Impl {
@@ -110,6 +124,8 @@ struct StagedOutput::Impl {
     if (!lock.is_open()) return;
     remove_tree(output);
     ::rmdir(staging.c_str());
+    const std::lock_guard guard(live_folders().mutex);
+    live_folders().owners.erase(staging);
   }
 
   /// Whether there is something to replace. Throws if it may not be.
@@ -138,6 +154,8 @@ struct StagedOutput::Impl {
       while (::flock(lock.get(), LOCK_SH) != 0 && errno == EINTR) continue;
     }
     output = fmt::format("{}/{}", staging, kOutputName);
+    const std::lock_guard guard(live_folders().mutex);
+    live_folders().owners[staging] = ::getpid();
   }
 
   /// For file systems that cannot swap. Between the steps the old output has a name that neither
@@ -186,6 +204,15 @@ void StagedOutput::publish() {
     }
   }
   flush(parent_of(impl_->destination));
+}
+
+void discard_unfinished_outputs() {
+  const std::lock_guard guard(live_folders().mutex);
+  for (const auto& [staging, owner] : live_folders().owners) {
+    if (owner != ::getpid()) continue;
+    remove_tree(fmt::format("{}/{}", staging, kOutputName));
+    ::rmdir(staging.c_str());
+  }
 }
 
 void check_output_is_apart(const std::string& output, const std::string& input) {

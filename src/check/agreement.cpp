@@ -23,7 +23,7 @@ struct Trial : analysis::BadValueSearch::Outcome {
 };
 
 std::vector<Trial> run_all(const ir::Model& model, Precision precision,
-                           std::span<const Sample> samples, ModelOptions options,
+                           std::span<const Sample> samples, runtime::SessionOptions options,
                            const ProgressCallback& progress) {
   options.precision = precision;
   analysis::BadValueSearch search(model, options);
@@ -79,7 +79,7 @@ bool agrees(const Feature& before, const Feature& as_typed, const Feature& after
 }  // namespace
 
 Agreement require_agreement(const ir::Model& original, const ir::Model& repaired,
-                            std::span<const Sample> samples, const ModelOptions& options,
+                            std::span<const Sample> samples, const runtime::SessionOptions& options,
                             const ProgressCallback& progress) {
   const auto typed_before = run_all(original, Precision::strict, samples, options, progress);
   const auto before = run_all(original, Precision::fp32, samples, options, progress);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "ir/model.h"
-#include "russet/model.h"
+#include "runtime/session_options.h"
 #include "russet/samples.h"
 
 namespace russet::rules {
@@ -18,7 +18,7 @@ struct Agreement {
 /// Throws if `repaired` differs from `original` where that was sound, or makes a bad value on a
 /// sample on which that made none. Samples that the original cannot run are passed over.
 Agreement require_agreement(const ir::Model& original, const ir::Model& repaired,
-                            std::span<const Sample> samples, const ModelOptions& options,
+                            std::span<const Sample> samples, const runtime::SessionOptions& options,
                             const ProgressCallback& progress);
 
 }  // namespace russet::rules

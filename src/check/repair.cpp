@@ -16,7 +16,7 @@ using Search = std::unique_ptr<analysis::BadValueSearch>;
 /// Null if there are no samples.
 Search search_samples(const ir::Model& model, Precision precision, const RepairOptions& options) {
   if (options.samples.empty()) return nullptr;
-  ModelOptions model_options = options.model;
+  runtime::SessionOptions model_options = options.model;
   model_options.precision = precision;
   auto search = std::make_unique<analysis::BadValueSearch>(model, model_options);
   Progress progress{"checking", 0, std::ssize(options.samples)};

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "check/checker.h"
+#include "runtime/session_options.h"
 
 namespace russet::rules {
 
@@ -11,7 +12,7 @@ struct RepairOptions {
   /// May be empty.
   std::span<const Sample> samples;
   /// Its precision is ignored.
-  ModelOptions model;
+  runtime::SessionOptions model;
   ProgressCallback progress;
 };
 

@@ -3,16 +3,17 @@
 #include <cstdint>
 #include <functional>
 
+#include "backend/backend.h"
 #include "base/function_ref.h"
 #include "base/thread_pool.h"
 #include "ir/program.h"
 
 namespace russet::cpu {
 
-/// At run time every float tensor is fp32, and every integer or boolean tensor is int32, unless a
-/// binding asks otherwise. An op that only moves elements treats both as words.
+using backend::compute_dtype;
+
+/// An op that only moves elements treats fp32 and int32 alike, as words.
 using Word = uint32_t;
-constexpr DType compute_dtype(DType dtype) { return is_float(dtype) ? DType::fp32 : DType::int32; }
 
 /// A buffer whose address is decided for each run. A default one stands for a null pointer.
 using BufferId = uint32_t;

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/fail.h"
-#include "cpu/coded_weights.h"
 #include "cpu/epilogues.h"
+#include "cpu/stored_weights.h"
 #include "cpu/windows.h"
 
 namespace russet::cpu {

@@ -25,8 +25,8 @@ struct Placement {
 
 class Lowerer final : public Lowering {
  public:
-  Lowerer(const ops::Scope& scope, const Subgraph& subgraph, const LoweringOptions& options,
-          PreparedWeights& weights)
+  Lowerer(const ops::Scope& scope, const backend::Subgraph& subgraph,
+          const LoweringOptions& options, PreparedWeights& weights)
       : scope_(scope),
         subgraph_(subgraph),
         options_(options),
@@ -97,11 +97,13 @@ class Lowerer final : public Lowering {
     return step_.reads.emplace_back(find_or_convert(value, resolve(value, dtype), layout));
   }
 
-  BufferId write_buffer(ir::ValueId value, DType dtype, const Layout& layout, Fit fit) override {
+  BufferId write_buffer(ir::ValueId value, DType dtype, const Layout& layout,
+                        Narrowing narrowing) override {
     const DType stored = resolve(value, dtype);
     const BufferId buffer = step_.writes.emplace_back(add_temporary(value, stored));
     place(value, {buffer, stored, layout});
-    if (fit == Fit::needed && dtype == natural_dtype(value)) unfitted_.push_back(value);
+    if (narrowing == Narrowing::by_plan && dtype == natural_dtype(value))
+      to_narrow_.push_back(value);
     return buffer;
   }
 
@@ -119,21 +121,21 @@ class Lowerer final : public Lowering {
     return step_.reads.emplace_back(add_held(table));
   }
 
-  BufferId prepare_buffer(const std::vector<ir::ValueId>& sources, const std::string& recipe,
+  BufferId prepare_buffer(const std::vector<ir::ValueId>& sources, const std::string& form,
                           FunctionRef<Tensor()> make) override {
     const auto is_constant = [&](ir::ValueId value) { return scope_.is_constant(value); };
     if (!std::all_of(sources.begin(), sources.end(), is_constant)) return hold_buffer(make());
-    return share(sources, recipe, [&] {
-      return weights_.store != nullptr ? weights_.store->fetch(sources, recipe, make) : make();
+    return share(sources, form, [&] {
+      return weights_.store != nullptr ? weights_.store->fetch(sources, form, make) : make();
     });
   }
 
   /// Holds a tensor that is made once for all plans.
-  BufferId share(const std::vector<ir::ValueId>& sources, const std::string& recipe,
+  BufferId share(const std::vector<ir::ValueId>& sources, const std::string& form,
                  FunctionRef<Tensor()> make) {
     auto& tensors = weights_.tensors;
-    auto found = tensors.find({sources, recipe});
-    if (found == tensors.end()) found = tensors.emplace(std::pair(sources, recipe), make()).first;
+    auto found = tensors.find({sources, form});
+    if (found == tensors.end()) found = tensors.emplace(std::pair(sources, form), make()).first;
     return step_.reads.emplace_back(add_held(found->second));
   }
 
@@ -146,7 +148,7 @@ class Lowerer final : public Lowering {
     } else {
       find_binding(op.type)(ops::Call(scope_, op), *this);
     }
-    for (const ir::ValueId value : std::exchange(unfitted_, {})) fit(value);
+    for (const ir::ValueId value : std::exchange(to_narrow_, {})) narrow(value);
     finish_step();
     for (const ir::ValueId value : placed_) {
       if (observed_.contains(value)) observe(value);
@@ -158,7 +160,7 @@ class Lowerer final : public Lowering {
     step_ = {};
   }
 
-  void fit(ir::ValueId value) {
+  void narrow(ir::ValueId value) {
     const BufferId buffer = placements_[value].front().buffer;
     const DType dtype = scope_.type(value).dtype;
     const int64_t count = scope_.shape(value).count();
@@ -270,7 +272,7 @@ class Lowerer final : public Lowering {
   }
 
   const ops::Scope& scope_;
-  const Subgraph& subgraph_;
+  const backend::Subgraph& subgraph_;
   const LoweringOptions& options_;
   PreparedWeights& weights_;
   const std::unordered_set<const ir::Operation*> ops_;
@@ -288,7 +290,7 @@ class Lowerer final : public Lowering {
   // What the current binding has done so far.
   Step step_;
   std::vector<ir::ValueId> placed_;
-  std::vector<ir::ValueId> unfitted_;
+  std::vector<ir::ValueId> to_narrow_;
 };
 
 }  // namespace
@@ -298,8 +300,8 @@ std::string instruction_set() {
   return hwy::TargetName(targets & -targets);  // The lowest bit is the best.
 }
 
-Schedule lower(const ops::Scope& scope, const Subgraph& subgraph, const LoweringOptions& options,
-               PreparedWeights& weights) {
+Schedule lower(const ops::Scope& scope, const backend::Subgraph& subgraph,
+               const LoweringOptions& options, PreparedWeights& weights) {
   return Lowerer(scope, subgraph, options, weights).run();
 }
 

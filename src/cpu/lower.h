@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "backend/compiler.h"
 #include "cpu/schedule.h"
 #include "ir/use_def.h"
 #include "ops/scope.h"
@@ -16,12 +17,12 @@ namespace russet::cpu {
 class WeightStore {
  public:
   virtual ~WeightStore() = default;
-  /// The tensor that was kept for these sources and this recipe, or else what `make` gives.
-  virtual Tensor fetch(const std::vector<ir::ValueId>& sources, const std::string& recipe,
+  /// The tensor that was kept for these sources and this form, or else what `make` gives.
+  virtual Tensor fetch(const std::vector<ir::ValueId>& sources, const std::string& form,
                        FunctionRef<Tensor()> make) = 0;
 };
 
-/// What bindings have derived from a function's constants, by sources and recipe.
+/// What bindings have derived from a function's constants, by sources and form.
 struct PreparedWeights {
   std::map<std::pair<std::vector<ir::ValueId>, std::string>, Tensor> tensors;
   /// May be null.
@@ -31,16 +32,6 @@ struct PreparedWeights {
 /// Names the instruction set that kernels use here, on which prepared weights may depend.
 std::string instruction_set();
 
-/// Ops that run together. Whatever they read is an input, is made by one of them, or is known.
-struct Subgraph {
-  std::vector<const ir::Operation*> ops;
-  std::vector<ir::ValueId> inputs;
-  std::vector<ir::ValueId> outputs;
-  std::vector<ir::ValueId> observed;
-  /// Is called between ops, since packing a large model's weights takes seconds. May be null.
-  const ProgressCallback* progress = nullptr;
-};
-
 struct LoweringOptions {
   const ir::UseDef& uses;
   Precision precision;
@@ -48,7 +39,7 @@ struct LoweringOptions {
 };
 
 /// Calls each op's binding, and joins their work with the conversions that it needs.
-Schedule lower(const ops::Scope& scope, const Subgraph& subgraph, const LoweringOptions& options,
-               PreparedWeights& weights);
+Schedule lower(const ops::Scope& scope, const backend::Subgraph& subgraph,
+               const LoweringOptions& options, PreparedWeights& weights);
 
 }  // namespace russet::cpu

@@ -10,9 +10,9 @@
 
 namespace russet::cpu {
 
-/// Whether a kernel leaves values that its output's type can hold: floats rounded as
-/// Lowering::rounds() says, and integers wrapped to their width. If not, a second pass sees to it.
-enum class Fit { needed, done };
+/// Who narrows an output to its declared type: rounds floats as Lowering::rounds() says, and wraps
+/// integers to their width. The plan does it in a second pass.
+enum class Narrowing { by_plan, by_kernel };
 
 /// What a binding builds its part of a plan with. It asks for buffers, then emits kernels that use
 /// them. All that one binding asks for stays alive through all its kernels, and no two overlap. A
@@ -39,10 +39,11 @@ class Lowering {
   /// The layout that the value was written in, which is free to read.
   virtual Layout layout_of(ir::ValueId value) const = 0;
 
-  /// Uninitialized memory for the value. Words are taken to fit already.
+  /// Uninitialized memory for the value. Words are never narrowed.
   template <typename T>
-  Out<T> write(ir::ValueId value, const Layout& layout = {}, Fit fit = Fit::needed) {
-    return {write_buffer(value, kDTypeOf<T>, layout, fit)};
+  Out<T> write(ir::ValueId value, const Layout& layout = {},
+               Narrowing narrowing = Narrowing::by_plan) {
+    return {write_buffer(value, kDTypeOf<T>, layout, narrowing)};
   }
   /// Makes `value` another view of all of a buffer that read() gave. No kernel is needed.
   template <typename T>
@@ -62,11 +63,11 @@ class Lowering {
     return {hold_buffer(table)};
   }
   /// What `make` derives from known values, such as packed weights. If they are constants, it is
-  /// made once and shared by every plan; `recipe` must then name all else that it depends on.
+  /// made once and shared by every plan; `form` must then name all else that it depends on.
   template <typename T>
-  In<T> prepare(const std::vector<ir::ValueId>& sources, const std::string& recipe,
+  In<T> prepare(const std::vector<ir::ValueId>& sources, const std::string& form,
                 FunctionRef<Tensor()> make) {
-    return {prepare_buffer(sources, recipe, make)};
+    return {prepare_buffer(sources, form, make)};
   }
 
   /// `flops` is for profiles; a multiply-add counts as two.
@@ -86,12 +87,13 @@ class Lowering {
 
  private:
   virtual BufferId read_buffer(ir::ValueId value, DType dtype, const Layout& layout) = 0;
-  virtual BufferId write_buffer(ir::ValueId value, DType dtype, const Layout& layout, Fit fit) = 0;
+  virtual BufferId write_buffer(ir::ValueId value, DType dtype, const Layout& layout,
+                                Narrowing narrowing) = 0;
   virtual void alias_buffer(ir::ValueId value, BufferId buffer, const Layout& layout) = 0;
   virtual BufferId scratch_buffer(int64_t count, int64_t element_size) = 0;
   virtual BufferId hold_buffer(const Tensor& table) = 0;
-  virtual BufferId prepare_buffer(const std::vector<ir::ValueId>& sources,
-                                  const std::string& recipe, FunctionRef<Tensor()> make) = 0;
+  virtual BufferId prepare_buffer(const std::vector<ir::ValueId>& sources, const std::string& form,
+                                  FunctionRef<Tensor()> make) = 0;
 };
 
 }  // namespace russet::cpu

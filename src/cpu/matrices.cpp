@@ -1,7 +1,7 @@
 #include "cpu/matrices.h"
 
 #include "base/strided.h"
-#include "cpu/coded_weights.h"
+#include "cpu/stored_weights.h"
 #include "ops/shapes.h"
 
 namespace russet::cpu {

@@ -10,13 +10,6 @@ std::optional<kernels::Encoding> encoding_if(std::string_view type, const ir::Op
   return encoding_of(ops::Call(plan.scope(), *op));
 }
 
-std::optional<kernels::Encoding> encoding_of(const ops::Call& call) {
-  if (call.shape("scale").count() != 1) return std::nullopt;
-  const ir::ValueId codes = call.op().type == "quantize" ? call.output() : call.input("input");
-  return kernels::Encoding{call.scope().type(codes).dtype, call.real("scale"),
-                           static_cast<int32_t>(call.integer("zero_point"))};
-}
-
 Encoded origin_of(const Lowering& plan, ir::ValueId value) {
   const bool may_skip = plan.is_fusable(value) && !plan.scope().is_known(value);
   const ir::Operation* producer = may_skip ? plan.producer(value) : nullptr;
@@ -56,9 +49,13 @@ PlannedSink::PlannedSink(Lowering& plan, ir::ValueId value, const Layout& layout
                          const kernels::Encoding& encoding)
     : sink_{.encoding = encoding, .rounds = plan.rounds(value)} {
   switch (encoding.dtype) {
-    case DType::int8: buffer_.id = plan.write<int8_t>(value, layout, Fit::done).id; break;
-    case DType::uint8: buffer_.id = plan.write<uint8_t>(value, layout, Fit::done).id; break;
-    default: buffer_.id = plan.write<float>(value, layout, Fit::done).id;
+    case DType::int8:
+      buffer_.id = plan.write<int8_t>(value, layout, Narrowing::by_kernel).id;
+      break;
+    case DType::uint8:
+      buffer_.id = plan.write<uint8_t>(value, layout, Narrowing::by_kernel).id;
+      break;
+    default: buffer_.id = plan.write<float>(value, layout, Narrowing::by_kernel).id;
   }
 }
 

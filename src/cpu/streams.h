@@ -2,13 +2,11 @@
 
 #include <optional>
 
+#include "cpu/coding/coded_weights.h"
 #include "cpu/kernels/stream.h"
 #include "cpu/lowering.h"
 
 namespace russet::cpu {
-
-/// The encoding of a `quantize` or a `dequantize`, if it has one scale for the whole tensor.
-std::optional<kernels::Encoding> encoding_of(const ops::Call& call);
 
 /// Empty unless `op` has the given type and one scale.
 std::optional<kernels::Encoding> encoding_if(std::string_view type, const ir::Operation* op,

@@ -50,6 +50,20 @@ Features made_up_inputs(const Interface& interface, uint32_t seed, const Spread&
   return inputs;
 }
 
+std::vector<Sample> made_up_samples(const Description& description) {
+  constexpr Spread kSpreads[] = {
+      {}, {.least_integer = 0, .integers = 2}, {-1, 2, 0, 8}, {-2, 4, -9, 19}};
+  std::vector<Sample> samples;
+  for (const Interface& interface : description.interfaces) {
+    for (const Spread& spread : kSpreads) {
+      const auto number = static_cast<uint32_t>(samples.size() + 1);
+      samples.push_back(
+          {fmt::format("made-up sample {}", number), made_up_inputs(interface, number, spread)});
+    }
+  }
+  return samples;
+}
+
 Features first_or_made_up_inputs(const Interface& interface, SampleSource* samples) {
   if (samples == nullptr) return made_up_inputs(interface);
   samples->prepare(interface);

@@ -21,6 +21,10 @@ struct Spread {
 /// value.
 Features made_up_inputs(const Interface& interface, uint32_t seed = 1, const Spread& spread = {});
 
+/// A few for each function: first with small positive values, which nearly any model takes, then
+/// with both signs.
+std::vector<Sample> made_up_samples(const Description& description);
+
 /// The inputs of the first sample, or made-up ones if `samples` is null.
 Features first_or_made_up_inputs(const Interface& interface, SampleSource* samples);
 

@@ -53,8 +53,9 @@ void refuse_other_formats(std::string_view contents, std::string_view path) {
           "this is not a Core ML model; give an .mlpackage, .mlmodel, .mlmodelc or .pte");
 }
 
-ir::Model read_file(const FileView& file, const std::string& path, BlobOrigins* origins) {
-  WeightReader weights(ModelFolder(parent_of(path)), "", origins);
+ir::Model read_file(const FileView& file, const std::string& path, const MappedFiles& mapped,
+                    BlobOrigins* origins) {
+  WeightReader weights(ModelFolder(parent_of(path), mapped), "", origins);
   if (path.ends_with(".mil")) {
     refuse_lfs_pointer(file.text, "this");
     return model_of_program(parse_program(file.text, weights), path);
@@ -82,9 +83,10 @@ ir::Model read_package(const ModelFolder& folder, const std::string& path, BlobO
 
 /// Anything but an ExecuTorch program. `file` is empty for a folder.
 ir::Model read_one(const std::optional<FileView>& file, const std::string& path,
-                   BlobOrigins* origins, const ProgressCallback& progress) {
-  if (!file) return read_folder(ModelFolder(path), path, origins);
-  if (!file->text.starts_with(kZipMagic)) return read_file(*file, path, origins);
+                   const MappedFiles& mapped, BlobOrigins* origins,
+                   const ProgressCallback& progress) {
+  if (!file) return read_folder(ModelFolder(path, mapped), path, origins);
+  if (!file->text.starts_with(kZipMagic)) return read_file(*file, path, mapped, origins);
   const std::variant<ModelFolder, FileView> unzipped = unzip_model(path, progress);
   if (const auto* folder = std::get_if<ModelFolder>(&unzipped)) {
     return read_folder(*folder, path, origins);
@@ -93,8 +95,8 @@ ir::Model read_one(const std::optional<FileView>& file, const std::string& path,
   return decode_model(std::get<FileView>(unzipped).text, path, no_weights);
 }
 
-std::optional<FileView> map_unless_folder(const std::string& path) {
-  return is_folder(path) ? std::nullopt : std::optional(map_file(path));
+std::optional<FileView> map_unless_folder(const std::string& path, const MappedFiles& mapped) {
+  return is_folder(path) ? std::nullopt : std::optional(map_file(path, mapped));
 }
 
 }  // namespace
@@ -107,18 +109,24 @@ ir::Model read_folder(const ModelFolder& folder, const std::string& path, BlobOr
 ir::Model read_model(const std::string& path, const std::string& function,
                      const ProgressCallback& progress) {
   return at_place({.file = path}, [&] {
-    const std::optional<FileView> file = map_unless_folder(path);
-    return file && executorch::is_pte(file->text) ? executorch::read_method(*file, path, function)
-                                                  : read_one(file, path, nullptr, progress);
+    const MappedFiles mapped;
+    const std::optional<FileView> file = map_unless_folder(path, mapped);
+    ir::Model model = file && executorch::is_pte(file->text)
+                          ? executorch::read_method(*file, path, function)
+                          : read_one(file, path, mapped, nullptr, progress);
+    model.files = mapped;
+    return model;
   });
 }
 
 Contents read_contents(const std::string& path, const ProgressCallback& progress) {
   return at_place({.file = path}, [&] {
-    const std::optional<FileView> file = map_unless_folder(path);
+    const MappedFiles mapped;
+    const std::optional<FileView> file = map_unless_folder(path, mapped);
     if (file && executorch::is_pte(file->text)) return executorch::read_partitions(*file, path);
     Contents contents;
-    contents.parts.push_back({"", read_one(file, path, &contents.origins, progress)});
+    contents.parts.push_back({"", read_one(file, path, mapped, &contents.origins, progress)});
+    contents.parts[0].model.files = mapped;
     return contents;
   });
 }

@@ -8,7 +8,8 @@
 
 namespace russet::formats {
 
-ModelFolder::ModelFolder(const std::string& path) : root_(real_path(path)) {
+ModelFolder::ModelFolder(const std::string& path, MappedFiles mapped)
+    : root_(real_path(path)), mapped_(std::move(mapped)) {
   const size_t snapshots = root_.rfind("/snapshots/");
   if (snapshots != std::string::npos) blobs_ = root_.substr(0, snapshots) + "/blobs";
 }
@@ -39,7 +40,7 @@ FileView ModelFolder::open(const std::string& relative) const {
   }
   const std::string path = resolve(relative);
   require(kind_of(path) == PathKind::file, "{} is not a regular file", relative);
-  FileView file = map_file(path);
+  FileView file = map_file(path, mapped_);
   refuse_lfs_pointer(file.text, relative);
   return file;
 }
@@ -73,8 +74,8 @@ void check_stays_inside(const std::string& relative) {
       "the path '{}' leads outside the model", relative);
 }
 
-FileView map_file(const std::string& path) {
-  const auto file = std::make_shared<const MappedFile>(real_path(path));
+FileView map_file(const std::string& path, const MappedFiles& mapped) {
+  const auto file = mapped.map(real_path(path));
   return {file->text(), file};
 }
 

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/mapped_file.h"
+
 namespace russet::formats {
 
 /// The contents of a file, and what keeps them in memory. They may lie at any alignment.
@@ -22,7 +24,8 @@ using PackedFiles = std::map<std::string, std::optional<FileView>>;
 /// except by the links from a Hugging Face snapshot to its repository's blobs.
 class ModelFolder {
  public:
-  explicit ModelFolder(const std::string& path);
+  /// The files that it opens are added to `mapped`.
+  explicit ModelFolder(const std::string& path, MappedFiles mapped = {});
   explicit ModelFolder(std::shared_ptr<const PackedFiles> files) : packed_(std::move(files)) {}
 
   bool has(const std::string& relative) const;
@@ -40,6 +43,7 @@ class ModelFolder {
   std::string root_;
   /// Empty unless the root lies in a snapshot.
   std::string blobs_;
+  MappedFiles mapped_;
   std::shared_ptr<const PackedFiles> packed_;
 };
 
@@ -47,7 +51,7 @@ class ModelFolder {
 void check_stays_inside(const std::string& relative);
 
 /// Maps a file, which may be given by a link.
-FileView map_file(const std::string& path);
+FileView map_file(const std::string& path, const MappedFiles& mapped = {});
 
 /// Throws if `contents` are the pointer that Git LFS leaves in place of the file `name`.
 void refuse_lfs_pointer(std::string_view contents, std::string_view name);

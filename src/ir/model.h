@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/mapped_file.h"
 #include "ir/program.h"
 #include "russet/description.h"
 
@@ -60,6 +61,8 @@ struct Model {
   /// The kind of model that the file holds, in words, if it was lowered to a program as it was
   /// read. `specification_version` and `description` are then still those of the file.
   std::string lowered_from;
+  /// Those that its constants point into. Only a whole model has them, not a pipeline's stage.
+  MappedFiles files;
 };
 
 /// The function behind one of a model's interfaces. Throws if the program lacks it.

@@ -24,6 +24,13 @@ Shape chosen_axes(const Call& call) {
   return Shape(axes);
 }
 
+std::vector<int64_t> constant_axes(const Call& call) {
+  if (!call.has("axes") || !call.scope().function()[call.input("axes")].constant) return {};
+  std::vector<int64_t> axes = call.integers("axes");
+  for (int64_t& axis : axes) axis += axis < 0 ? call.shape("x").rank() : 0;
+  return axes;
+}
+
 void require_scalars(const Call& call, std::initializer_list<std::string_view> parameters) {
   for (const std::string_view parameter : parameters) {
     if (!call.has(parameter)) continue;

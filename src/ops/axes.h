@@ -12,6 +12,9 @@ Shape axes_from(int first, int rank);
 /// The axes of `x` that an op's `axes` or `axis` names, ascending. All, if `axes` is not bound.
 Shape chosen_axes(const Call& call);
 
+/// An op's `axes`, counted from the start and unchecked. Empty unless they are a stored constant.
+std::vector<int64_t> constant_axes(const Call& call);
+
 /// Checks that each of the parameters is a single value, if it is bound.
 void require_scalars(const Call& call, std::initializer_list<std::string_view> parameters);
 

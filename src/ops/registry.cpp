@@ -33,17 +33,31 @@ const Parameter* Definition::find(std::string_view parameter) const {
 void Registry::add(std::string_view name, ir::Opset since, std::string_view signature,
                    ShapeRule rule, Effect effect) {
   definitions_.push_back({name, since, parse_signature(signature), rule, effect});
+  traits_.try_emplace(name);
 }
 
-const std::vector<Definition>& all_definitions() {
-  static const std::vector<Definition> definitions = [] {
+void Registry::mark(bool Traits::*trait, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) traits(name).*trait = true;
+}
+
+const Registry& Registry::filled() {
+  static const Registry all = [] {
     Registry registry;
     for (const auto define : kFamilies) define(registry);
     std::sort(registry.definitions_.begin(), registry.definitions_.end(),
               [](const Definition& a, const Definition& b) { return key_of(a) < key_of(b); });
-    return registry.definitions_;
+    return registry;
   }();
-  return definitions;
+  return all;
+}
+
+const std::vector<Definition>& all_definitions() { return Registry::filled().definitions_; }
+
+const Traits& traits_of(const ir::Operation& op) {
+  static const Traits unknown;
+  const auto& known = Registry::filled().traits_;
+  const auto found = known.find(op.type);
+  return found == known.end() ? unknown : found->second;
 }
 
 const Definition* find_definition(std::string_view name, ir::Opset opset) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "ops/call.h"
 #include "ops/signature.h"
+#include "ops/traits.h"
 
 namespace russet::ops {
 
@@ -39,9 +41,19 @@ class Registry {
   void add(std::string_view name, ir::Opset since, std::string_view signature, ShapeRule rule,
            Effect effect = Effect::pure);
 
+  /// Those of an op that has been added, to be filled in.
+  Traits& traits(std::string_view name) { return traits_.at(name); }
+  /// Gives each of the ops a trait.
+  void mark(bool Traits::*trait, std::initializer_list<std::string_view> names);
+
  private:
   friend const std::vector<Definition>& all_definitions();
+  friend const Traits& traits_of(const ir::Operation& op);
+
+  static const Registry& filled();
+
   std::vector<Definition> definitions_;
+  std::unordered_map<std::string_view, Traits> traits_;
 };
 
 /// By name, then by opset.

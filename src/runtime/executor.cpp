@@ -13,7 +13,7 @@ using ValueIds = std::vector<ir::ValueId>;
 
 TensorView view_of(const ir::Function& function, ir::ValueId id, const Workspace& workspace) {
   const Slot& slot = workspace.slots[id];
-  return TensorView::row_major(slot.data(), cpu::compute_dtype(function[id].type.dtype),
+  return TensorView::row_major(slot.data(), backend::compute_dtype(function[id].type.dtype),
                                slot.shape());
 }
 
@@ -69,9 +69,8 @@ class Executor::Run {
   void run_plan(const Plan& plan) {
     const auto observer = [&](ir::ValueId id, const TensorView& tensor) { observe(id, tensor); };
     const auto next_seed = [&] { return scramble(++executor_.next_seed_); };
-    plan.run(
-        workspace_, [&](ir::ValueId id) -> Slot& { return workspace_.slots[id]; },
-        {nullptr, executor_.pool_, observer, next_seed}, context_);
+    plan.run(workspace_.scratch, [&](ir::ValueId id) -> Slot& { return workspace_.slots[id]; },
+             {observer, next_seed, context_.progress, context_.profiler});
   }
 
   void run_cond(const Segment& segment) {
@@ -128,19 +127,15 @@ class Executor::Run {
 };
 
 Executor::Executor(const ir::Function& function, const ir::Function& source,
-                   const ValueIds& watched, const ModelOptions& options, ThreadPool& pool,
-                   const std::optional<Caching>& caching)
+                   const ValueIds& watched, const SessionOptions& options)
     : function_(function),
       source_(source),
-      pool_(pool),
       uses_(function),
-      lowering_{uses_, options.precision, pool.size()},
-      constants_(function, lowering_, pool),
+      constants_(function, uses_, options.precision, *options.backend),
       body_(cut_into_segments(constants_, uses_)),
       watched_(function.values.size()),
-      cache_(caching ? std::make_unique<WeightCache>(constants_, options.precision, *caching)
-                     : nullptr),
-      weights_{.store = cache_.get()},
+      compiler_(options.backend->make_compiler(
+          {constants_, uses_, options.precision, options.caching ? &*options.caching : nullptr})),
       next_seed_(scramble(options.seed)) {
   for (const ir::ValueId id : watched) watched_[id] = true;
 }
@@ -148,9 +143,9 @@ Executor::Executor(const ir::Function& function, const ir::Function& source,
 void Executor::run(Workspace& workspace, const RunContext& context) const {
   Run(*this, workspace, context).run_block(function_.body, body_);
   // Only now has every segment been planned.
-  if (cache_ && cache_->is_worth_saving()) {
+  if (compiler_->has_unsaved_work()) {
     const std::lock_guard lock(planning_);
-    cache_->save();
+    compiler_->save();
   }
 }
 
@@ -168,7 +163,7 @@ std::shared_ptr<const Plan> Executor::plan_for(const Segment& segment, Workspace
 Plan Executor::make_plan(const Segment& segment, const Workspace& workspace,
                          const RunContext& context) const {
   FoldingScope scope(&constants_);
-  cpu::Subgraph subgraph{.outputs = segment.outputs, .progress = context.progress};
+  backend::Subgraph subgraph{.outputs = segment.outputs, .progress = context.progress};
   for (const ir::ValueId id : segment.inputs) {
     if (std::binary_search(segment.pinned.begin(), segment.pinned.end(), id)) {
       scope.pin(id, Tensor::copy_of(view_of(function_, id, workspace)));
@@ -184,7 +179,7 @@ Plan Executor::make_plan(const Segment& segment, const Workspace& workspace,
     const bool constant = !op.outputs.empty() && constants_.is_constant(op.outputs.front());
     if (!constant && !scope.add_op(op)) subgraph.ops.push_back(&op);
   }
-  return {cpu::lower(scope, subgraph, lowering_, weights_), scope};
+  return {*compiler_, scope, subgraph};
 }
 
 }  // namespace russet::runtime

@@ -7,8 +7,9 @@
 #include "base/fork_safe_mutex.h"
 #include "runtime/folding_scope.h"
 #include "runtime/plan_cache.h"
+#include "runtime/run_context.h"
 #include "runtime/segments.h"
-#include "runtime/weight_cache.h"
+#include "runtime/session_options.h"
 
 namespace russet::runtime {
 
@@ -16,10 +17,9 @@ namespace russet::runtime {
 class Executor {
  public:
   /// `function` is a pure form of `source`, with the same value ids. Observers are told of
-  /// `source`. Both must outlive the executor, and so must `pool`.
+  /// `source`. Both must outlive the executor, and so must the back end.
   Executor(const ir::Function& function, const ir::Function& source,
-           const std::vector<ir::ValueId>& watched, const ModelOptions& options, ThreadPool& pool,
-           const std::optional<Caching>& caching = {});
+           const std::vector<ir::ValueId>& watched, const SessionOptions& options);
 
   /// Reads the slots of the function's inputs, and fills those of its outputs.
   void run(Workspace& workspace, const RunContext& context) const;
@@ -34,18 +34,14 @@ class Executor {
 
   const ir::Function& function_;
   const ir::Function& source_;
-  ThreadPool& pool_;
   const ir::UseDef uses_;
-  const cpu::LoweringOptions lowering_;
   const FoldingScope constants_;
   const Segments body_;
   std::vector<bool> watched_;
 
-  /// Guards `cache_`, `weights_`, and the folding that `constants_` does.
+  /// Guards `compiler_`, and the folding that `constants_` does.
   mutable ForkSafeMutex planning_;
-  /// May be null.
-  const std::unique_ptr<WeightCache> cache_;
-  mutable cpu::PreparedWeights weights_;
+  const std::unique_ptr<backend::Compiler> compiler_;
   mutable PlanCache plans_;
   mutable std::atomic<uint64_t> next_seed_;
 };

@@ -7,8 +7,6 @@
 #include "base/fail.h"
 #include "base/strided.h"
 #include "base/suggest.h"
-#include "cpu/frame.h"
-#include "cpu/kernels/copy.h"
 #include "ir/image.h"
 #include "russet/internal/text.h"
 
@@ -67,14 +65,14 @@ void check_integers(const TensorView& array, const InputTarget& target) {
 
 void fill_slot(const TensorView& array, const InputTarget& target) {
   check_integers(array, target);
-  const DType dtype = cpu::compute_dtype(target.dtype);
+  const DType dtype = backend::compute_dtype(target.dtype);
   if (array.dtype == dtype && !target.round_to_half && is_row_major(array)) {
     return target.slot.borrow(array.data, array.shape);
   }
   void* data = target.slot.resize(array.shape);
-  kernels::copy(array, MutableTensorView::row_major(data, dtype, array.shape), target.pool);
+  target.backend.copy(array, MutableTensorView::row_major(data, dtype, array.shape));
   if (target.round_to_half) {
-    kernels::round_to_half(static_cast<float*>(data), array.shape.count(), target.pool);
+    target.backend.round_to_half(static_cast<float*>(data), array.shape.count());
   }
 }
 
@@ -191,13 +189,13 @@ Feature make_output(const TensorView& tensor, const FeatureDescription& descript
 }
 
 void copy_output(TensorView tensor, const MutableTensorView& buffer, std::string_view name,
-                 ThreadPool& pool) {
+                 backend::Backend& backend) {
   if (tensor.shape.rank() == 0) tensor = with_rank(tensor, buffer.shape.rank());
   if (tensor.shape != buffer.shape || buffer.strides.rank() != buffer.shape.rank()) {
     fail(ErrorCode::bad_argument, "the output '{}' has the shape {}, but its buffer has {}", name,
          tensor.shape, buffer.shape);
   }
-  kernels::copy(tensor, buffer, pool);
+  backend.copy(tensor, buffer);
 }
 
 }  // namespace russet::runtime

@@ -3,7 +3,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/thread_pool.h"
 #include "runtime/workspace.h"
 #include "russet/description.h"
 #include "russet/feature.h"
@@ -23,7 +22,7 @@ struct InputTarget {
   DType dtype;
   bool round_to_half;
   Slot& slot;
-  ThreadPool& pool;
+  backend::Backend& backend;
 };
 
 /// Checks an input against its description, and converts it. Leading axes of size 1 are added or
@@ -37,6 +36,6 @@ void load_default(const InputTarget& target);
 Feature make_output(const TensorView& tensor, const FeatureDescription& description);
 /// Copies an output into the caller's buffer, whose shape must match.
 void copy_output(TensorView tensor, const MutableTensorView& buffer, std::string_view name,
-                 ThreadPool& pool);
+                 backend::Backend& backend);
 
 }  // namespace russet::runtime

@@ -26,9 +26,9 @@ void check_size(const Shape& shape) {
 
 }  // namespace
 
-FoldingScope::FoldingScope(const ir::Function& function, const cpu::LoweringOptions& options,
-                           ThreadPool& pool)
-    : Scope(function), options_(options), pool_(pool) {
+FoldingScope::FoldingScope(const ir::Function& function, const ir::UseDef& uses,
+                           Precision precision, backend::Backend& backend)
+    : Scope(function), uses_(uses), precision_(precision), backend_(backend) {
   ir::for_each_op(function.body, [&](const ir::Operation& op) {
     bool constant = ops::definition_of(op.type, function.opset).effect == ops::Effect::pure;
     if (!constant) return;
@@ -50,8 +50,9 @@ FoldingScope::FoldingScope(const ir::Function& function, const cpu::LoweringOpti
 FoldingScope::FoldingScope(const FoldingScope* constants)
     : Scope(constants->function()),
       constants_(constants),
-      options_(constants->options_),
-      pool_(constants->pool_) {}
+      uses_(constants->uses_),
+      precision_(constants->precision_),
+      backend_(constants->backend_) {}
 
 void FoldingScope::add_input(ir::ValueId id, const Shape& shape) {
   check_size(shape);
@@ -102,12 +103,12 @@ Tensor FoldingScope::value(ir::ValueId id) const {
   if (entry == nullptr || !entry->known) {
     return constants_ != nullptr ? constants_->value(id) : Scope::value(id);
   }
-  const std::vector<const ir::Operation*> recipe = recipe_of(id);
-  for (const ir::Operation* op : recipe) {
+  const std::vector<const ir::Operation*> makers = ops_that_make(id);
+  for (const ir::Operation* op : makers) {
     at_place({.op = ir::describe(function(), *op)}, [&] { fold(*op); });
   }
   Tensor result = contents_.at(id);
-  for (const ir::Operation* op : recipe) {
+  for (const ir::Operation* op : makers) {
     for (const ir::ValueId output : op->outputs) {
       if (shape(output).count() > kLargestKept) contents_.erase(output);
     }
@@ -120,7 +121,7 @@ const FoldingScope::Entry* FoldingScope::find(ir::ValueId id) const {
   return found == entries_.end() ? nullptr : &found->second;
 }
 
-std::vector<const ir::Operation*> FoldingScope::recipe_of(ir::ValueId id) const {
+std::vector<const ir::Operation*> FoldingScope::ops_that_make(ir::ValueId id) const {
   std::map<size_t, const ir::Operation*> by_position;
   std::vector<ir::ValueId> pending = {id};
   while (!pending.empty()) {
@@ -128,28 +129,29 @@ std::vector<const ir::Operation*> FoldingScope::recipe_of(ir::ValueId id) const 
     pending.pop_back();
     const Entry* entry = find(next);
     if (entry == nullptr || !entry->known || contents_.contains(next)) continue;
-    const ir::Operation* op = options_.uses.producer(next);
+    const ir::Operation* op = uses_.producer(next);
     if (!by_position.emplace(find(op->outputs.front())->position, op).second) continue;
     ir::for_each_use(*op, [&](ir::ValueId input) { pending.push_back(input); });
   }
-  std::vector<const ir::Operation*> recipe;
-  recipe.reserve(by_position.size());
-  for (const auto& [position, op] : by_position) recipe.push_back(op);
-  return recipe;
+  std::vector<const ir::Operation*> makers;
+  makers.reserve(by_position.size());
+  for (const auto& [position, op] : by_position) makers.push_back(op);
+  return makers;
 }
 
 void FoldingScope::fold(const ir::Operation& op) const {
-  cpu::PreparedWeights used_once;
-  const Plan plan(cpu::lower(*this, {.ops = {&op}, .outputs = op.outputs}, options_, used_once),
-                  *this);
-  std::map<ir::ValueId, std::shared_ptr<Slot>> results;
-  for (const ir::ValueId id : op.outputs) results[id] = std::make_shared<Slot>();
+  // A compiler of its own, so that what it prepares for this one run is not kept.
+  const Plan plan(*backend_.make_compiler({*this, uses_, precision_}), *this,
+                  {.ops = {&op}, .outputs = op.outputs});
 
-  Workspace workspace;
-  plan.run(workspace, [&](ir::ValueId id) -> Slot& { return *results[id]; },
-           {nullptr, pool_, [](ir::ValueId, const TensorView&) {}, [] { return uint64_t{0}; }}, {});
+  std::map<ir::ValueId, std::shared_ptr<Slot>> results;
+  for (const ir::ValueId id : op.outputs) results[id] = std::make_shared<Slot>(backend_);
+  Buffer scratch(backend_);
+  plan.run(scratch, [&](ir::ValueId id) -> Slot& { return *results[id]; },
+           {[](ir::ValueId, const TensorView&) {}, [] { return uint64_t{0}; }});
   for (const auto& [id, slot] : results) {
-    contents_[id] = Tensor(cpu::compute_dtype(type(id).dtype), slot->shape(), slot->data(), slot);
+    contents_[id] =
+        Tensor(backend::compute_dtype(type(id).dtype), slot->shape(), slot->data(), slot);
   }
 }
 

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
+#include "backend/backend.h"
 #include "base/thread_pool.h"
-#include "cpu/lower.h"
 #include "ops/scope.h"
 
 namespace russet::runtime {
@@ -14,7 +14,8 @@ namespace russet::runtime {
 class FoldingScope final : public ops::Scope {
  public:
   /// The scope of the function's constants: `const` ops and whatever depends on them alone.
-  FoldingScope(const ir::Function& function, const cpu::LoweringOptions& options, ThreadPool& pool);
+  FoldingScope(const ir::Function& function, const ir::UseDef& uses, Precision precision,
+               backend::Backend& backend);
   /// An empty scope for one plan, within that of the constants.
   explicit FoldingScope(const FoldingScope* constants);
 
@@ -38,12 +39,13 @@ class FoldingScope final : public ops::Scope {
 
   const Entry* find(ir::ValueId id) const;
   /// The ops that must run, in order, to compute a value of this scope.
-  std::vector<const ir::Operation*> recipe_of(ir::ValueId id) const;
+  std::vector<const ir::Operation*> ops_that_make(ir::ValueId id) const;
   void fold(const ir::Operation& op) const;
 
   const FoldingScope* constants_ = nullptr;
-  cpu::LoweringOptions options_;
-  ThreadPool& pool_;
+  const ir::UseDef& uses_;
+  Precision precision_;
+  backend::Backend& backend_;
   std::unordered_map<ir::ValueId, Entry> entries_;
   mutable std::unordered_map<ir::ValueId, Tensor> contents_;
 };

@@ -23,15 +23,4 @@ class Observer {
                        const TensorView& tensor) = 0;
 };
 
-/// One step of a plan, timed.
-struct StepTime {
-  /// Null for a copy of an input or an output.
-  const ir::Operation* op;
-  /// Whether the step only rearranges what `op` reads.
-  bool converts;
-  int64_t flops;
-  double seconds;
-};
-using Profiler = std::function<void(const StepTime&)>;
-
 }  // namespace russet::runtime

@@ -1,36 +1,32 @@
 #pragma once
 
+#include <memory>
 #include <utility>
 #include <vector>
 
-#include "cpu/schedule.h"
-#include "ops/scope.h"
-#include "runtime/arena.h"
-#include "runtime/run_context.h"
+#include "backend/compiler.h"
 #include "runtime/workspace.h"
 
 namespace russet::runtime {
 
-/// A schedule with its memory laid out. It never changes, so threads share it.
+/// A compiled subgraph, and the shapes of its outputs. It never changes, so threads share it.
 class Plan {
  public:
-  Plan(cpu::Schedule schedule, const ops::Scope& scope);
+  /// For an executable with no outputs.
+  explicit Plan(std::unique_ptr<const backend::Executable> executable)
+      : executable_(std::move(executable)) {}
+  Plan(backend::Compiler& compiler, const ops::Scope& scope, const backend::Subgraph& subgraph);
 
-  /// Runs the steps in `workspace`, on the slots that `slot_of` gives for inputs and outputs.
-  /// `frame` supplies all but the buffers.
-  void run(Workspace& workspace, FunctionRef<Slot&(ir::ValueId)> slot_of, cpu::Frame frame,
-           const RunContext& context) const;
+  /// Sizes the scratch and the outputs' slots, and runs.
+  void run(Buffer& scratch, FunctionRef<Slot&(ir::ValueId)> slot_of,
+           const backend::Hooks& hooks) const;
 
   /// An estimate of the memory that would be freed with this plan.
-  int64_t bytes() const;
+  int64_t bytes() const { return executable_->private_bytes(); }
 
  private:
-  void run_step(const cpu::Step& step, const cpu::Frame& frame) const;
-
-  const ir::Function& function_;
-  cpu::Schedule schedule_;
-  ArenaLayout arena_;
-  std::vector<std::pair<cpu::BufferId, Shape>> outputs_;
+  std::unique_ptr<const backend::Executable> executable_;
+  std::vector<std::pair<ir::ValueId, Shape>> outputs_;
 };
 
 }  // namespace russet::runtime

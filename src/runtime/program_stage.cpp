@@ -63,14 +63,14 @@ Tensor& state_named(const std::string& name, const RunContext& context) {
 
 ProgramStage::ProgramStage(const ir::Function& function, const Interface& interface,
                            const StageSetup& setup)
-    : Stage(interface, setup.pool),
+    : Stage(interface, *setup.options.backend),
       precision_(setup.options.precision),
       pure_(purify(validated(function))),
       inputs_(match(function, function.body.inputs, interface.inputs)),
       outputs_(match(function, function.body.outputs, interface.outputs)),
       executor_(pure_.function, function, setup.watch ? setup.watch(function) : ValueIds(),
-                setup.options, setup.pool, setup.caching),
-      workspaces_(pure_.function.values.size()) {
+                setup.options),
+      workspaces_(backend_, pure_.function.values.size()) {
   for (const ir::ValueId id : function.body.inputs) {
     const bool described = std::find(inputs_.begin(), inputs_.end(), id) != inputs_.end();
     require(described || function[id].type.kind == ir::TypeKind::state,
@@ -108,7 +108,7 @@ void ProgramStage::run_into(std::span<const InputBuffer> inputs,
   execute(*workspace, context);
   for (const OutputBuffer& output : outputs) {
     const ir::ValueId id = outputs_[index_of(interface_.outputs, output.name, "output")];
-    copy_output(view_of(id, *workspace), output.view, output.name, pool_);
+    copy_output(view_of(id, *workspace), output.view, output.name, backend_);
   }
   store_states(*workspace, context);
 }
@@ -117,7 +117,7 @@ InputTarget ProgramStage::target_of(size_t input, Workspace& workspace) const {
   const FeatureDescription& description = interface_.inputs[input];
   const DType dtype = pure_.function[inputs_[input]].type.dtype;
   const bool rounds = dtype == DType::fp16 && precision_ != Precision::fp32;
-  return {description, dtype, rounds, workspace.slots[inputs_[input]], pool_};
+  return {description, dtype, rounds, workspace.slots[inputs_[input]], backend_};
 }
 
 void ProgramStage::execute(Workspace& workspace, const RunContext& context) const {
@@ -133,7 +133,7 @@ void ProgramStage::execute(Workspace& workspace, const RunContext& context) cons
     const ir::Value& declared = pure_.function[state.before];
     const Tensor& contents = state_named(declared.name, context);
     if (contents.shape() != declared.type.shape ||
-        contents.dtype() != cpu::compute_dtype(declared.type.dtype)) {
+        contents.dtype() != backend::compute_dtype(declared.type.dtype)) {
       fail(ErrorCode::bad_argument, "the state '{}' is {} {}, but the model has {} {}",
            declared.name, contents.dtype(), contents.shape(), declared.type.dtype,
            declared.type.shape);
@@ -166,7 +166,7 @@ TensorView ProgramStage::view_of(ir::ValueId id, const Workspace& workspace) con
       (id == pure_.classifier->label_output || id == pure_.classifier->scores_output)) {
     fail(ErrorCode::bad_argument, "'{}' is not an array", value.name);
   }
-  return TensorView::row_major(slot.data(), cpu::compute_dtype(value.type.dtype), slot.shape());
+  return TensorView::row_major(slot.data(), backend::compute_dtype(value.type.dtype), slot.shape());
 }
 
 Feature ProgramStage::output_feature(size_t output, const Workspace& workspace) const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "backend/executable.h"
 #include "runtime/observer.h"
 #include "russet/progress.h"
 
@@ -16,7 +17,7 @@ struct RunContext {
   States* states = nullptr;
   Observer* observer = nullptr;
   const ProgressCallback* progress = nullptr;
-  const Profiler* profiler = nullptr;
+  const backend::Profiler* profiler = nullptr;
 };
 
 }  // namespace russet::runtime

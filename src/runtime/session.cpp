@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/fail.h"
-#include "cpu/frame.h"
 #include "runtime/features.h"
 #include "runtime/stage.h"
 #include "runtime/validate.h"
@@ -23,10 +22,11 @@ void for_each_function(const ir::Model& model, const Interface& interface,
   }
 }
 
-void refuse_unsupported_ops(const ir::Model& model, const Interface& interface) {
+void refuse_unsupported_ops(const ir::Model& model, const Interface& interface,
+                            const backend::Backend& backend) {
   std::set<std::string> types;
   for_each_function(model, interface, [&](const ir::Function& function) {
-    for (std::string& type : unsupported_ops(function)) types.insert(std::move(type));
+    for (std::string& type : unsupported_ops(function, backend)) types.insert(std::move(type));
   });
   std::string list;
   for (const std::string& type : types) list += (list.empty() ? "" : ", ") + type;
@@ -39,33 +39,28 @@ void refuse_unsupported_ops(const ir::Model& model, const Interface& interface) 
 }  // namespace
 
 struct Session::Impl {
-  Impl(const ir::Model& whole, const ModelOptions& options, const Watch& watch,
-       std::optional<Caching> caching)
+  Impl(const ir::Model& whole, SessionOptions options, const Watch& watch)
       : model(whole),
         interface(model.description.interface_of(options.function)),
         place{.file = model.path, .function = interface.function},
-        pool(options.threads) {
+        backend(options.backend) {
     at_place(place, [&] {
-      refuse_unsupported_ops(model, interface);
-      if (caching) caching->model = model.path;
-      stage = make_stage(model, interface, {options, watch, pool, caching});
+      model.files.check_unchanged();
+      refuse_unsupported_ops(model, interface, *backend);
+      if (options.caching) options.caching->model = model.path;
+      stage = make_stage(model, interface, {options, watch});
     });
   }
 
   const ir::Model& model;
   const Interface& interface;
   const Place place;
-  ThreadPool pool;
+  const std::shared_ptr<backend::Backend> backend;
   std::unique_ptr<Stage> stage;
 };
 
-Session::Session(const ir::Model& model, const ModelOptions& options, const Watch& watch,
-                 const std::optional<Caching>& caching) {
-  if (options.threads < 0) {
-    fail(ErrorCode::bad_argument, "threads must be 0 or more, not {}", options.threads);
-  }
-  at_place({.file = model.path},
-           [&] { impl_ = std::make_unique<Impl>(model, options, watch, caching); });
+Session::Session(const ir::Model& model, const SessionOptions& options, const Watch& watch) {
+  at_place({.file = model.path}, [&] { impl_ = std::make_unique<Impl>(model, options, watch); });
 }
 
 Session::~Session() = default;
@@ -78,7 +73,7 @@ States Session::make_states() const {
     for (const ir::ValueId id : function.body.inputs) {
       const ir::Type& type = function[id].type;
       if (type.kind != ir::TypeKind::state) continue;
-      states.emplace(function[id].name, Tensor(cpu::compute_dtype(type.dtype), type.shape));
+      states.emplace(function[id].name, Tensor(backend::compute_dtype(type.dtype), type.shape));
     }
   });
   return states;
@@ -87,7 +82,10 @@ States Session::make_states() const {
 Features Session::run(const Features& inputs, const RunContext& context) const {
   return at_place(impl_->place, [&] {
     for (const auto& input : inputs) index_of(interface().inputs, input.first, "input");
-    return impl_->stage->run(inputs, context);
+    impl_->model.files.check_unchanged();
+    Features outputs = impl_->stage->run(inputs, context);
+    impl_->model.files.check_unchanged();
+    return outputs;
   });
 }
 
@@ -96,7 +94,9 @@ void Session::run(std::span<const InputBuffer> inputs, std::span<const OutputBuf
   at_place(impl_->place, [&] {
     for (const InputBuffer& input : inputs) index_of(interface().inputs, input.name, "input");
     for (const OutputBuffer& output : outputs) index_of(interface().outputs, output.name, "output");
+    impl_->model.files.check_unchanged();
     impl_->stage->run_into(inputs, outputs, context);
+    impl_->model.files.check_unchanged();
   });
 }
 

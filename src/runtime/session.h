@@ -4,8 +4,8 @@
 #include <span>
 
 #include "ir/model.h"
-#include "runtime/caching.h"
 #include "runtime/run_context.h"
+#include "runtime/session_options.h"
 #include "russet/model.h"
 
 namespace russet::runtime {
@@ -15,9 +15,7 @@ namespace russet::runtime {
 class Session {
  public:
   /// `model` must outlive the session, unchanged. Throws for what cannot run, naming all such ops.
-  /// It uses a cache only if it is given one, whatever the options say.
-  Session(const ir::Model& model, const ModelOptions& options, const Watch& watch = {},
-          const std::optional<Caching>& caching = {});
+  Session(const ir::Model& model, const SessionOptions& options, const Watch& watch = {});
   ~Session();
 
   const Interface& interface() const;

@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "runtime/features.h"
 #include "runtime/program_stage.h"
-#include "runtime/suppression.h"
+#include "runtime/suppression_stage.h"
 
 namespace russet::runtime {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 class PipelineStage final : public Stage {
  public:
   PipelineStage(const ir::Pipeline& pipeline, const Interface& interface, const StageSetup& setup)
-      : Stage(interface, setup.pool) {
+      : Stage(interface, *setup.options.backend) {
     for (const ir::Model& model : pipeline.stages) {
       stages_.push_back(make_stage(model, model.description.interface_of({}), setup));
     }
@@ -42,7 +42,7 @@ class SuppressionStage final : public Stage {
  public:
   SuppressionStage(const ir::NonMaximumSuppression& suppression, const Interface& interface,
                    const StageSetup& setup)
-      : Stage(interface, setup.pool), suppression_(suppression) {}
+      : Stage(interface, *setup.options.backend), suppression_(suppression) {}
 
   Features run(const Features& inputs, const RunContext& /*context*/) const override {
     return suppress(suppression_, interface_, inputs);
@@ -62,7 +62,7 @@ void Stage::run_into(std::span<const InputBuffer> inputs, std::span<const Output
   for (const OutputBuffer& output : outputs) {
     const auto* array = std::get_if<Tensor>(&results.at(std::string(output.name)));
     if (array == nullptr) fail(ErrorCode::bad_argument, "'{}' is not an array", output.name);
-    copy_output(array->view(), output.view, output.name, pool_);
+    copy_output(array->view(), output.view, output.name, backend_);
   }
 }
 

@@ -3,20 +3,17 @@
 #include <memory>
 #include <span>
 
-#include "base/thread_pool.h"
 #include "ir/model.h"
-#include "runtime/caching.h"
 #include "runtime/run_context.h"
+#include "runtime/session_options.h"
 #include "russet/model.h"
 
 namespace russet::runtime {
 
 /// What the stages of one session have in common.
 struct StageSetup {
-  const ModelOptions& options;
+  const SessionOptions& options;
   const Watch& watch;
-  ThreadPool& pool;
-  const std::optional<Caching>& caching;
 };
 
 /// A model of one kind, ready to run: the whole of a session, or a part of a pipeline.
@@ -31,10 +28,11 @@ class Stage {
                         const RunContext& context) const;
 
  protected:
-  Stage(const Interface& interface, ThreadPool& pool) : interface_(interface), pool_(pool) {}
+  Stage(const Interface& interface, backend::Backend& backend)
+      : interface_(interface), backend_(backend) {}
 
   const Interface& interface_;
-  ThreadPool& pool_;
+  backend::Backend& backend_;
 };
 
 /// Throws for a kind of model that Russet cannot run.

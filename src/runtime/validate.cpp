@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/fail.h"
-#include "cpu/bindings.h"
 #include "ops/registry.h"
 
 namespace russet::runtime {
@@ -42,12 +41,13 @@ void check_blocks(const ir::Function& function, const ir::Operation& op) {
 
 }  // namespace
 
-std::vector<std::string> unsupported_ops(const ir::Function& function) {
+std::vector<std::string> unsupported_ops(const ir::Function& function,
+                                         const backend::Backend& backend) {
   std::set<std::string> types;
   ir::for_each_op(function.body, [&](const ir::Operation& op) {
     const ops::Definition* definition = ops::find_definition(op.type, function.opset);
-    const bool runs = definition != nullptr && (definition->effect == ops::Effect::executor ||
-                                                cpu::find_binding(op.type) != nullptr);
+    const bool runs = definition != nullptr &&
+                      (definition->effect == ops::Effect::executor || backend.supports(op.type));
     if (!runs) types.insert(op.type);
   });
   return {types.begin(), types.end()};

@@ -6,10 +6,19 @@
 
 namespace russet::runtime {
 
+std::byte* Buffer::reserve(size_t bytes) {
+  if (!memory_ || bytes > size_) {
+    memory_.reset();  // First, so that the old and the new are never both held.
+    memory_ = backend_->allocate(bytes);
+    size_ = bytes;
+  }
+  return memory_.get();
+}
+
 void* Slot::resize(const Shape& shape) {
-  storage_.reserve(byte_size(DType::fp32, shape.count()));
-  borrow(storage_.data(), shape);
-  return storage_.data();
+  void* data = storage_.reserve(byte_size(DType::fp32, shape.count()));
+  borrow(data, shape);
+  return data;
 }
 
 void Slot::borrow(const void* data, const Shape& shape) {
@@ -22,10 +31,15 @@ void Slot::copy_from(const Slot& other) {
   if (bytes() > 0) std::memcpy(data, other.data(), bytes());
 }
 
+Workspace::Workspace(backend::Backend& backend, size_t values) : scratch(backend) {
+  slots.reserve(values);
+  while (slots.size() < values) slots.emplace_back(backend);
+}
+
 WorkspacePool::Loan WorkspacePool::borrow() {
   const std::lock_guard lock(mutex_);
   if (idle_.empty()) {
-    auto workspace = std::make_unique<Workspace>(Workspace{.slots = std::vector<Slot>(slots_)});
+    auto workspace = std::make_unique<Workspace>(backend_, values_);
     idle_.reserve(all_.size() + 1);  // So that giving back cannot fail.
     idle_.push_back(all_.emplace_back(std::move(workspace)).get());
   }

@@ -4,16 +4,33 @@
 #include <string>
 #include <vector>
 
-#include "base/aligned_buffer.h"
+#include "backend/backend.h"
 #include "base/fork_safe_mutex.h"
 #include "russet/tensor.h"
 
 namespace russet::runtime {
 
+/// A back end's memory, which only grows.
+class Buffer {
+ public:
+  explicit Buffer(backend::Backend& backend) : backend_(&backend) {}
+
+  /// Makes room for `bytes`. The contents are lost if it has to grow.
+  std::byte* reserve(size_t bytes);
+
+ private:
+  backend::Backend* backend_;
+  backend::Memory memory_;
+  size_t size_ = 0;
+};
+
 /// A value that passes into, out of or between plans: row-major fp32 or int32. It keeps its memory
 /// from run to run.
 class Slot {
  public:
+  explicit Slot(backend::Backend& backend) : storage_(backend) {}
+  Slot(Slot&&) = default;
+
   const void* data() const { return data_; }
   const Shape& shape() const { return shape_; }
   size_t bytes() const { return shape_.count() * sizeof(float); }
@@ -27,15 +44,16 @@ class Slot {
  private:
   const void* data_ = nullptr;
   Shape shape_;
-  AlignedBuffer storage_;
+  Buffer storage_;
 };
 
 /// All the memory that one run changes. It only grows, so a warm run allocates nothing.
 struct Workspace {
+  Workspace(backend::Backend& backend, size_t values);
+
   /// Indexed by ValueId.
   std::vector<Slot> slots;
-  AlignedBuffer arena;
-  std::vector<void*> addresses;
+  Buffer scratch;
   std::string plan_key;
 };
 
@@ -48,12 +66,13 @@ class WorkspacePool {
   };
   using Loan = std::unique_ptr<Workspace, GiveBack>;
 
-  explicit WorkspacePool(size_t slots) : slots_(slots) {}
+  WorkspacePool(backend::Backend& backend, size_t values) : backend_(backend), values_(values) {}
 
   Loan borrow();
 
  private:
-  const size_t slots_;
+  backend::Backend& backend_;
+  const size_t values_;
   ForkSafeMutex mutex_;
   std::vector<std::unique_ptr<Workspace>> all_;
   std::vector<Workspace*> idle_;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "support/sessions.h"
 #include "support/test_model.h"
 
 namespace russet::analysis {
@@ -23,7 +24,7 @@ ir::Model two_products(float first, float second) {
 std::vector<LayerComparison> compare_products(LayerComparer::Detail detail) {
   const ir::Model a = two_products(1, 1);
   const ir::Model b = two_products(1.1F, 1.01F);
-  LayerComparer comparer(a, b, {.threads = 1}, detail);
+  LayerComparer comparer(a, b, test::on_cpu({.threads = 1}), detail);
   for (uint32_t seed = 1; seed <= 2; ++seed) {
     comparer.add({.inputs = {{"x", test::random_tensor(DType::fp32, {2, 3}, seed)}}});
   }

@@ -14,6 +14,7 @@
 #include "formats/model_file.h"
 #include "formats/package_writer.h"
 #include "ops/registry.h"
+#include "support/sessions.h"
 #include "support/temp_folder.h"
 #include "support/test_model.h"
 
@@ -394,7 +395,8 @@ std::vector<Case> all_cases() {
 }
 
 std::vector<Finding> findings_of(const Case& of, const ir::Model& model, const Sample& sample) {
-  analysis::BadValueSearch search(model, {.threads = 1, .precision = Precision::strict});
+  analysis::BadValueSearch search(model,
+                                  test::on_cpu({.threads = 1, .precision = Precision::strict}));
   const bool runs = !sample.inputs.empty() && of.rule != "op-too-new";
   if (runs) search.run(sample, {}, {});
   std::vector<Finding> findings;
@@ -405,7 +407,7 @@ std::vector<Finding> findings_of(const Case& of, const ir::Model& model, const S
 }
 
 Tensor result_of(const ir::Model& model, const Sample& sample) {
-  analysis::SampleRunner runner(model, {.threads = 1, .precision = Precision::fp32});
+  analysis::SampleRunner runner(model, test::on_cpu({.threads = 1, .precision = Precision::fp32}));
   return std::get<Tensor>(runner.run(sample, nullptr, {}, {}).at("").begin()->second);
 }
 
@@ -430,7 +432,7 @@ void expect_equal_results(const Case& each) {
   Draft draft(each.opset);
   const ir::Model original = each.build(draft, true);
   ir::Model repaired = original;
-  const RepairOptions options{Confidence::low, {&draft.sample, 1}, {.threads = 1}};
+  const RepairOptions options{Confidence::low, {&draft.sample, 1}, test::on_cpu({.threads = 1})};
   ASSERT_EQ(repair(repaired, Checker({}), options).changed.at(0).finding.rule, each.rule);
 
   const test::TempFolder folder;
@@ -496,7 +498,9 @@ TEST(Agreement, RefusesOnlyWhereTheOriginalWasSound) {
       return m.finish({m->op(type, {{"x", {m.input(x)}}}, "y")});
     };
     const ir::Model original = build(a, before);
-    return require_agreement(original, build(b, after), {&a.sample, 1}, {.threads = 1}, {}).samples;
+    return require_agreement(original, build(b, after), {&a.sample, 1},
+                             test::on_cpu({.threads = 1}), {})
+        .samples;
   };
   EXPECT_EQ(agreement("relu", "abs", halves({1, 2})), 1);
   EXPECT_THROW(agreement("relu", "abs", halves({1, -0.25F})), Error);

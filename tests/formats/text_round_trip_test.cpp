@@ -13,6 +13,7 @@
 #include "support/example.h"
 #include "support/outputs.h"
 #include "support/scoped_limit.h"
+#include "support/sessions.h"
 
 namespace russet::test {
 namespace {
@@ -20,7 +21,8 @@ namespace {
 /// The bits of the outputs of two runs, so that state counts too, or else why there are none.
 std::string results_of(const ir::Model& model, const Interface& interface, int& runs) {
   try {
-    const runtime::Session session(model, {.threads = 1, .function = interface.function});
+    const runtime::Session session(model,
+                                   test::on_cpu({.threads = 1, .function = interface.function}));
     runtime::States states = session.make_states();
     std::string bits;
     for (const uint32_t seed : {1, 2}) {

@@ -11,11 +11,12 @@
 #include "formats/manifest.h"
 #include "formats/mil_text/mil_text.h"
 #include "formats/model_file.h"
-#include "optimize/config.h"
-#include "optimize/statistics_file.h"
+#include "optimize/ranges/statistics_file.h"
+#include "optimize/recipe/config.h"
 #include "runtime/session.h"
 #include "russet/samples.h"
 #include "support/scoped_limit.h"
+#include "support/sessions.h"
 #include "support/temp_folder.h"
 
 namespace russet::test {
@@ -50,7 +51,7 @@ void use(const ir::Model& model) {
   if (const auto* program = std::get_if<ir::Program>(&model.body)) formats::print_program(*program);
   static const rules::Checker checker({});
   checker.find(model, nullptr);
-  const runtime::Session session(model, {.threads = 1});
+  const runtime::Session session(model, test::on_cpu({.threads = 1}));
   runtime::States states = session.make_states();
   session.run(data::made_up_inputs(session.interface()), {.states = &states});
 }
@@ -112,7 +113,7 @@ void config(std::string_view bytes) {
   const Config read = optimize::read_config(
       on_disk(bytes), bytes.size() % 2 == 0 ? Config::For::compress : Config::For::quantize);
   optimize::OpSettings settings;
-  read.all(settings);
+  read.all.edit(settings);
   for (const auto* entries : {&read.by_type, &read.by_name}) {
     for (const Config::Entry& entry : *entries) entry.edit(settings);
   }

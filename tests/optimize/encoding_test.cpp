@@ -1,4 +1,4 @@
-#include "optimize/encoding.h"
+#include "optimize/ranges/encoding.h"
 
 #include <gtest/gtest.h>
 
@@ -8,8 +8,8 @@
 
 #include "base/convert.h"
 #include "base/half.h"
-#include "optimize/linear_weights.h"
-#include "optimize/weight_matrix.h"
+#include "optimize/weights/linear_weights.h"
+#include "optimize/weights/weight_matrix.h"
 #include "support/each_target.h"
 #include "support/test_model.h"
 

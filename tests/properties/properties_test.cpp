@@ -15,6 +15,7 @@
 #include "russet/quantize.h"
 #include "support/outputs.h"
 #include "support/random_model.h"
+#include "support/sessions.h"
 #include "support/temp_folder.h"
 #include "support/test_model.h"
 
@@ -24,7 +25,7 @@ namespace {
 constexpr uint32_t kSeeds = 60;
 
 Features run(const ir::Model& model, const ModelOptions& options = {.threads = 1}) {
-  const runtime::Session session(model, options);
+  const runtime::Session session(model, test::on_cpu(options));
   return session.run(data::made_up_inputs(session.interface(), 1, {-1, 2}));
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/session.h"
 #include "support/expect_error.h"
+#include "support/sessions.h"
 #include "support/test_model.h"
 
 namespace russet::runtime {
@@ -44,7 +45,7 @@ ir::Model greatest_common_divisor() {
 
 TEST(ControlFlow, ALoopRunsUntilItsConditionFails) {
   const ir::Model model = greatest_common_divisor();
-  const Session session(model, {});
+  const Session session(model, test::on_cpu());
   EXPECT_EQ(elements(session.run({{"a", 1071L}, {"b", 462L}}).at("gcd")), Values{21});
   EXPECT_EQ(elements(session.run({{"a", 5L}, {"b", 0L}}).at("gcd")), Values{5});
 }
@@ -53,7 +54,7 @@ TEST(ControlFlow, ALoopCanBeCancelled) {
   const ir::Model model = greatest_common_divisor();
   const ProgressCallback stop = [](const Progress&) { return false; };
   EXPECT_TRUE(test::throws(ErrorCode::cancelled, {}, [&] {
-    Session(model, {}).run({{"a", 1071L}, {"b", 462L}}, {.progress = &stop});
+    Session(model, test::on_cpu()).run({{"a", 1071L}, {"b", 462L}}, {.progress = &stop});
   }));
 }
 
@@ -64,7 +65,7 @@ TEST(ControlFlow, AShapeMayDependOnAComputedValue) {
       "range_1d", {{"start", {m->integer(0)}}, {"end", {end}}, {"step", {m->integer(1)}}},
       {DType::int32, {Shape::kUnknown}}, "range");
   const ir::Model model = m.finish({range});
-  const Session session(model, {});
+  const Session session(model, test::on_cpu());
   EXPECT_EQ(elements(session.run({{"n", 2L}}).at("range")), (Values{0, 1, 2}));
   EXPECT_EQ(elements(session.run({{"n", 0L}}).at("range")), Values{0});
 }
@@ -89,7 +90,7 @@ ir::Model running_total() {
 
 TEST(State, CarriesOverAndSurvivesAFailedRun) {
   const ir::Model model = running_total();
-  const Session session(model, {});
+  const Session session(model, test::on_cpu());
   States states = session.make_states();
   const auto run = [&](int64_t x) { return elements(session.run({{"x", x}}, {&states}).at("y")); };
   EXPECT_EQ(run(1), Values{10});
@@ -101,7 +102,7 @@ TEST(State, CarriesOverAndSurvivesAFailedRun) {
 TEST(State, MustBeGiven) {
   const ir::Model model = running_total();
   EXPECT_TRUE(test::throws(ErrorCode::bad_argument, {"make_state"}, [&] {
-    Session(model, {}).run({{"x", 1L}});
+    Session(model, test::on_cpu()).run({{"x", 1L}});
   }));
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "support/expect_error.h"
+#include "support/sessions.h"
 #include "support/test_model.h"
 
 namespace russet::runtime {
@@ -57,7 +58,7 @@ TEST(Session, FillsAnOptionalInputWithItsDefault) {
   FeatureDescription& input = model.description.interfaces[0].inputs[0];
   input.optional = true;
   input.default_value = 7;
-  EXPECT_EQ(elements(Session(model, {}).run({}).at("y")), (Values{7, 7}));
+  EXPECT_EQ(elements(Session(model, test::on_cpu()).run({}).at("y")), (Values{7, 7}));
 }
 
 TEST(Session, PrecisionSaysWhatIsRounded) {
@@ -79,11 +80,12 @@ TEST(Session, ImagesFollowTheDeclaredChannelOrder) {
   interface.inputs[0] = {
       .name = "x", .kind = FeatureKind::image, .shape = {1, 2}, .color_space = ColorSpace::bgr};
   const Features inputs = {{"x", Image{Tensor::of<uint8_t>({1, 2, 3}, {1, 2, 3, 4, 5, 6})}}};
-  EXPECT_EQ(elements(Session(model, {}).run(inputs).at("y")), (Values{3, 6, 4, 10, 100, 400}));
+  EXPECT_EQ(elements(Session(model, test::on_cpu()).run(inputs).at("y")),
+            (Values{3, 6, 4, 10, 100, 400}));
 
   interface.outputs[0] = interface.inputs[0];
   interface.outputs[0].name = "y";
-  const Image image = std::get<Image>(Session(model, {}).run(inputs).at("y"));
+  const Image image = std::get<Image>(Session(model, test::on_cpu()).run(inputs).at("y"));
   EXPECT_EQ(elements(image.pixels), (Values{100, 4, 3, 255, 10, 6}));
 }
 
@@ -94,7 +96,7 @@ TEST(Session, APipelineJoinsItsStagesByName) {
   };
   ir::Model model = squaring("a", "c");
   model.body = ir::Pipeline{.stages = {squaring("a", "b"), squaring("b", "c")}};
-  const Features outputs = Session(model, {}).run({{"a", Tensor::of<float>({1}, {3})}});
+  const Features outputs = Session(model, test::on_cpu()).run({{"a", Tensor::of<float>({1}, {3})}});
   EXPECT_EQ(outputs.size(), 1);
   EXPECT_EQ(elements(outputs.at("c")), Values{81});
 }
@@ -112,7 +114,9 @@ TEST(Session, AnObserverSeesWhatWouldBeFusedAway) {
   const auto product = m->op("linear", {{"x", {x}}, {"weight", {weight}}}, "product");
   const ir::Model model = m.finish({m->op("relu", {{"x", {product}}}, "y")});
 
-  const Session session(model, {}, [&](const ir::Function&) { return std::vector{x, product}; });
+  const Session session(model, test::on_cpu(), [&](const ir::Function&) {
+    return std::vector{x, product};
+  });
   const Features outputs =
       session.run({{"x", Tensor::of<float>({1, 2}, {1, 2})}}, {.observer = &recorder});
   EXPECT_EQ(recorder.seen, (std::map<std::string, Values>{{"x", {1, 2}}, {"product", {3, -3}}}));
@@ -123,7 +127,7 @@ TEST(Session, ServesSeveralThreadsAndShapesAtOnce) {
   TestModel m;
   const auto x = m->input("x", {DType::int32, {kAny}});
   const ir::Model model = m.finish({m->typed_op("reduce_sum", {{"x", {x}}}, {DType::int32}, "y")});
-  const Session session(model, {.threads = 2});
+  const Session session(model, test::on_cpu({.threads = 2}));
   std::vector<std::jthread> threads;
   for (int32_t value = 1; value <= 4; ++value) {
     threads.emplace_back([&, value] {

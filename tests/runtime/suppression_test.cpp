@@ -1,4 +1,4 @@
-#include "runtime/suppression.h"
+#include "runtime/suppression_stage.h"
 
 #include <gtest/gtest.h>
 

@@ -7,6 +7,7 @@
 #include "formats/compiled/compiled_model.h"
 #include "formats/mil_text/mil_text.h"
 #include "runtime/session.h"
+#include "support/sessions.h"
 
 namespace russet::test {
 namespace {
@@ -17,7 +18,8 @@ ir::Program read_back(const std::string& text) {
 }
 
 Tensor first_output(const ir::Model& model, const Features& inputs, const ModelOptions& options) {
-  return std::get<Tensor>(runtime::Session(model, options).run(inputs).begin()->second);
+  return std::get<Tensor>(
+      runtime::Session(model, test::on_cpu(options)).run(inputs).begin()->second);
 }
 
 }  // namespace

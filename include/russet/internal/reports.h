@@ -14,10 +14,14 @@ namespace russet {
 
 /// "stage 2: linear 'dense'"; empty for a finding about a whole model.
 std::string place_of(const Finding& finding);
+/// "linear 'dense': Core ML cannot ... [int32-linear]"
+std::string summary_of(const Finding& finding);
 
 /// A sentence for the user, if a sure rule says that a device would not load the model.
 std::optional<std::string> load_warning(const std::string& model);
 
+/// Minus infinity if the output has none.
+double snr_of(const OutputComparison& output);
 /// The output with the lowest SNR, or one whose shapes differ. Null if all are labels.
 const OutputComparison* worst_output(const CompareReport& report);
 /// Null if no output has a top-1 agreement.

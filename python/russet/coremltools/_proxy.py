@@ -46,7 +46,7 @@ class ModelProxy:
             self._loaded = copy.copy(error)
             warnings.warn(f"Russet cannot run this model: {error}", RuntimeWarning, stacklevel=4)
         else:
-            if warning := _russet.load_warning(path):
+            if warning := _russet.load_warning({"model": path}):
                 warnings.warn(warning, DeviceWarning, stacklevel=4)
         self._load_time = time.perf_counter_ns() - start
         self._predict_time: int | None = None

@@ -49,7 +49,7 @@ void bind_softmax(const ops::Call& call, Lowering& plan) {
   const Shape shape = call.shape("x");
   const LinedUp along = line_up(plan, call.input("x"), {call.axis("axis", shape.rank())});
   const auto x = plan.read<float>(call.input("x"), along.layout);
-  const auto y = plan.write<float>(call.output(), along.layout, Fit::done);
+  const auto y = plan.write<float>(call.output(), along.layout, Narrowing::by_kernel);
   plan.emit(
       [=, lines = along.lines, rounds = plan.rounds(call.output())](const Frame& frame) {
         kernels::softmax(frame[x], frame[y], lines, rounds, frame.pool);

@@ -1,6 +1,6 @@
 #include "base/fail.h"
 #include "cpu/bindings.h"
-#include "cpu/coded_weights.h"
+#include "cpu/coding/coded_weights.h"
 #include "cpu/kernels/copy.h"
 #include "cpu/kernels/sparse.h"
 #include "ops/shapes.h"
@@ -21,9 +21,9 @@ void emit_decode(Lowering& plan, const kernels::CodedWeight& weight, Out<float> 
 /// Has `emit` write `value` as floats, which also hold the integers of a table exactly.
 void write_as_floats(Lowering& plan, ir::ValueId value, FunctionRef<void(Out<float>)> emit) {
   const ops::TensorType type = plan.scope().type(value);
-  if (is_float(type.dtype)) return emit(plan.write<float>(value, {}, Fit::done));
+  if (is_float(type.dtype)) return emit(plan.write<float>(value, {}, Narrowing::by_kernel));
   const auto floats = plan.scratch<float>(type.shape.count());
-  const auto integers = plan.write<int32_t>(value, {}, Fit::done);
+  const auto integers = plan.write<int32_t>(value, {}, Narrowing::by_kernel);
   emit(floats);
   plan.emit([=](const Frame& frame) {
     kernels::copy(TensorView::row_major(frame[floats], DType::fp32, type.shape),
@@ -77,7 +77,7 @@ void decode_sparse(const ops::Call& call, Lowering& plan, std::string_view mask_
   const kernels::CodedWeight weight = coded_weight(call, dense_codes(code_mask, call, data));
   const Tensor mask = decoded_mask(code_mask, weight);
   const auto dense = plan.scratch<float>(mask.count());
-  const auto mask_out = plan.write<int32_t>(call.output(0), {}, Fit::done);
+  const auto mask_out = plan.write<int32_t>(call.output(0), {}, Narrowing::by_kernel);
   emit_decode(plan, weight, dense);
   write_as_floats(plan, call.output(1), [&](Out<float> stored) {
     plan.emit([=](const Frame& frame) {

@@ -9,7 +9,7 @@ namespace {
 
 void shape(const ops::Call& call, Lowering& plan) {
   const Shape sizes = call.shape("x");
-  const auto y = plan.write<int32_t>(call.output(), {}, Fit::done);
+  const auto y = plan.write<int32_t>(call.output(), {}, Narrowing::by_kernel);
   plan.emit([=](const Frame& frame) { std::copy(sizes.begin(), sizes.end(), frame[y]); });
 }
 

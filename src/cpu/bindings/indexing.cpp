@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cpu/bindings.h"
-#include "cpu/coded_weights.h"
+#include "cpu/stored_weights.h"
 #include "ops/choice.h"
 #include "ops/shapes.h"
 
@@ -49,7 +49,7 @@ void gather(const ops::Call& call, Lowering& plan) {
   const auto indices = plan.read<int32_t>(call.input("indices"));
   const auto table = form.run >= kShortestRun ? stored_weight(plan, call.input("x")) : std::nullopt;
   if (table) {
-    const auto y = plan.write<float>(call.output(), {}, Fit::done);
+    const auto y = plan.write<float>(call.output(), {}, Narrowing::by_kernel);
     plan.emit([=, weight = *table](const Frame& frame) {
       kernels::gather(form, weight, frame[indices], frame[y], frame.pool);
     });
@@ -71,8 +71,8 @@ void scatter_as(const ops::Call& call, Lowering& plan) {
   const auto data = plan.read<T>(call.input("data"));
   const auto indices = plan.read<int32_t>(call.input("indices"));
   const auto updates = plan.read<T>(call.input("updates"));
-  const auto y =
-      plan.write<T>(call.output(), {}, mode == ScatterMode::update ? Fit::done : Fit::needed);
+  const auto y = plan.write<T>(
+      call.output(), {}, mode == ScatterMode::update ? Narrowing::by_kernel : Narrowing::by_plan);
   plan.emit([=](const Frame& frame) {
     std::copy_n(frame[data], count, frame[y]);
     kernels::scatter(form, mode, frame[updates], frame[indices], frame[y]);

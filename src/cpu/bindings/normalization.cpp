@@ -58,7 +58,7 @@ void bind_instance_norm(const ops::Call& call, Lowering& plan) {
   const auto x = plan.read<float>(call.input("x"), along.layout);
   const In<float> gamma = hold(plan, channel_values(call, "gamma", 1));
   const In<float> beta = hold(plan, channel_values(call, "beta", 0));
-  const auto y = plan.write<float>(call.output(), along.layout, Fit::done);
+  const auto y = plan.write<float>(call.output(), along.layout, Narrowing::by_kernel);
   plan.emit(
       [=, lines = along.lines](const Frame& frame) {
         kernels::normalize({.epsilon = epsilon}, frame[x], frame[y], lines, false, frame.pool);
@@ -75,7 +75,7 @@ void emit_normalize(const ops::Call& call, const Shape& axes, bool centers, Lowe
   const auto x = plan.read<float>(call.input("x"), along.layout);
   const auto gamma = plan.read_optional<float>(call, "gamma");
   const auto beta = plan.read_optional<float>(call, "beta");
-  const auto y = plan.write<float>(call.output(), along.layout, Fit::done);
+  const auto y = plan.write<float>(call.output(), along.layout, Narrowing::by_kernel);
   plan.emit(
       [=, lines = along.lines](const Frame& frame) {
         kernels::normalize({centers, epsilon, frame[gamma], frame[beta]}, frame[x], frame[y], lines,

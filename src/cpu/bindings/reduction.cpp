@@ -67,7 +67,7 @@ void emit_reduce(Reduction reduction, Finish finish, const ops::Call& call, Lowe
   const Reducing reducing(call, plan);
   const bool rounds = plan.rounds(call.output());
   const auto x = plan.read<float>(call.input("x"), reducing.layout);
-  const auto y = plan.write<float>(call.output(), reducing.output_layout, Fit::done);
+  const auto y = plan.write<float>(call.output(), reducing.output_layout, Narrowing::by_kernel);
   plan.emit(
       [=, lines = reducing.lines](const Frame& frame) {
         kernels::reduce(reduction, frame[x], frame[y], lines, frame.pool);

@@ -130,8 +130,8 @@ void resize(const ops::Call& call, Lowering& plan) {
   } else if (ops::resizing_of(call).nearest) {
     emit_nearest(passes, plan.read<Word>(x, layout), plan.write<Word>(y, layout), plan);
   } else if (is_float(call.dtype("x"))) {
-    emit_bilinear(passes, plan.read<float>(x, layout), plan.write<float>(y, layout, Fit::done),
-                  plan.rounds(y), plan);
+    emit_bilinear(passes, plan.read<float>(x, layout),
+                  plan.write<float>(y, layout, Narrowing::by_kernel), plan.rounds(y), plan);
   } else {
     const int64_t count = call.output_shape().count();
     const auto blended = plan.scratch<float>(count);

@@ -2,9 +2,9 @@
 #include <limits>
 
 #include "cpu/bindings.h"
-#include "cpu/kernels/boxes.h"
 #include "cpu/kernels/sort.h"
 #include "ops/shapes.h"
+#include "ops/suppression.h"
 
 namespace russet::cpu {
 namespace {
@@ -27,12 +27,13 @@ void emit_top_k(const ops::Call& call, Lowering& plan, Out<Word> values, Out<int
 }
 
 void argsort(const ops::Call& call, Lowering& plan) {
-  emit_top_k(call, plan, {}, plan.write<int32_t>(call.output(), {}, Fit::done));
+  emit_top_k(call, plan, {}, plan.write<int32_t>(call.output(), {}, Narrowing::by_kernel));
 }
 
 void topk(const ops::Call& call, Lowering& plan) {
   Out<int32_t> indices;
-  if (call.op().outputs.size() > 1) indices = plan.write<int32_t>(call.output(1), {}, Fit::done);
+  if (call.op().outputs.size() > 1)
+    indices = plan.write<int32_t>(call.output(1), {}, Narrowing::by_kernel);
   emit_top_k(call, plan, plan.write<Word>(call.output()), indices);
 }
 
@@ -73,9 +74,9 @@ void non_zero(const ops::Call& call, Lowering& plan) {
 }
 
 /// Copies the rows of `kept` and fills up to `rows` with zeros.
-void take_rows(const float* from, int64_t columns, std::span<const kernels::RankedBox> kept,
+void take_rows(const float* from, int64_t columns, std::span<const ops::RankedBox> kept,
                int64_t rows, float* to) {
-  for (const kernels::RankedBox& box : kept) {
+  for (const ops::RankedBox& box : kept) {
     to = std::copy_n(from + box.index * columns, columns, to);
   }
   std::fill_n(to, (rows - std::ssize(kept)) * columns, 0.0F);
@@ -89,25 +90,25 @@ void non_maximum_suppression(const ops::Call& call, Lowering& plan) {
   const int64_t count = shape[1];
   const int64_t classes = shape[2];
   const int64_t limit = call.integer("max_boxes");
-  const kernels::SuppressionRule rule{call.real("iou_threshold"),
-                                      boxes_last ? kAnyScore : call.real("score_threshold"),
-                                      call.flag("per_class_suppression"), limit};
+  const ops::SuppressionRule rule{call.real("iou_threshold"),
+                                  boxes_last ? kAnyScore : call.real("score_threshold"),
+                                  call.flag("per_class_suppression"), limit};
   const auto boxes = plan.read<float>(call.input("boxes"), layout);
   const auto scores = plan.read<float>(call.input("scores"), layout);
   const auto kept_boxes = plan.write<float>(call.output(0), layout);
   const auto kept_scores = plan.write<float>(call.output(1), layout);
   const auto indices = plan.write<int32_t>(call.output(2));
   const auto counts = boxes_last ? Out<int32_t>() : plan.write<int32_t>(call.output(3));
-  const auto scratch = plan.scratch<kernels::RankedBox>(count);
+  const auto scratch = plan.scratch<ops::RankedBox>(count);
   plan.emit([=](const Frame& frame) {
     for (int64_t n = 0; n < shape[0]; ++n) {
-      const kernels::Boxes all{frame[boxes] + n * count * 4, frame[scores] + n * count * classes,
-                               count, classes};
-      auto kept = kernels::suppress_overlaps(all, rule, frame[scratch]);
+      const ops::Boxes all{frame[boxes] + n * count * 4, frame[scores] + n * count * classes, count,
+                           classes};
+      auto kept = ops::suppress_overlaps(all, rule, frame[scratch]);
       if (kept.empty() && limit > 0) {
         // Core ML returns the best box if none reaches the threshold.
-        kept = kernels::suppress_overlaps(all, {.score_threshold = kAnyScore, .max_boxes = 1},
-                                          frame[scratch]);
+        kept = ops::suppress_overlaps(all, {.score_threshold = kAnyScore, .max_boxes = 1},
+                                      frame[scratch]);
       }
       take_rows(all.coordinates, 4, kept, limit, frame[kept_boxes] + n * limit * 4);
       take_rows(all.scores, classes, kept, limit, frame[kept_scores] + n * limit * classes);

@@ -40,6 +40,16 @@ void define_activation_ops(Registry& registry) {
   registry.add("softplus_parametric", ios15, kAlphaBeta, per_channel);
   registry.add("gelu", ios15, "x: float, mode: string const = EXACT", gelu);
   registry.add("softmax", ios15, "x: float, axis: int32 const = -1", softmax);
+
+  registry.mark(&Traits::fuses_after_integers,
+                {"relu", "relu6", "leaky_relu", "scaled_tanh", "sigmoid", "sigmoid_hard"});
+  registry.mark(&Traits::keeps_error_small,
+                {"relu", "relu6", "leaky_relu", "scaled_tanh", "sigmoid", "sigmoid_hard"});
+  registry.mark(&Traits::bounds_result,
+                {"relu6", "sigmoid", "sigmoid_hard", "softmax", "softsign"});
+  for (const char* op : {"leaky_relu", "relu"}) {
+    registry.traits(op).commutes_with_scales = along_any_axis;
+  }
 }
 
 }  // namespace russet::ops

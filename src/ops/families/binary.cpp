@@ -37,6 +37,20 @@ void define_binary_ops(Registry& registry) {
     registry.add(op, ios15, "x: bool, y: bool", arithmetic);
   }
   registry.add("select", ios15, "cond: bool, a: float|int32|bool, b: float|int32|bool", select);
+
+  registry.mark(&Traits::clamps, {"maximum", "minimum"});
+  registry.mark(&Traits::may_guard_against_zero, {"add", "maximum"});
+  registry.mark(&Traits::offsets, {"add", "sub"});
+  registry.mark(&Traits::divides, {"floor_div", "real_div"});
+  registry.mark(&Traits::carries_masks, {"add", "maximum", "mul", "real_div", "select", "sub"});
+
+  Traits& add = registry.traits("add");
+  add.integer_form = IntegerForm::sum;
+  add.operands = {"x", "y"};
+  add.keeps_error_small = true;
+  add.commutes_with_scales = [](const Call& call, int) {
+    return call.shape("x").rank() == call.shape("y").rank();
+  };
 }
 
 }  // namespace russet::ops

@@ -146,6 +146,15 @@ void define_compression_ops(Registry& registry) {
                "data_mask: uint1 const, nonzero_data: int4|uint4|int8|uint8|fp16|fp32 const, "
                "scale: fp16|fp32 const, offset?: int4|uint4|int8|uint8|fp16|fp32 const",
                sparse_blockwise_shift_scale);
+
+  registry.traits("constexpr_affine_dequantize").compression = "quantized";
+  registry.traits("constexpr_blockwise_shift_scale").compression = "quantized";
+  registry.traits("constexpr_lut_to_dense").compression = "palettized";
+  registry.traits("constexpr_lut_to_sparse").compression = "palettized+sparse";
+  registry.traits("constexpr_sparse_blockwise_shift_scale").compression = "quantized+sparse";
+  registry.traits("constexpr_sparse_to_dense").compression = "sparse";
+  registry.traits("constexpr_affine_dequantize").integer_codes = "quantized_data";
+  registry.traits("constexpr_blockwise_shift_scale").integer_codes = "data";
 }
 
 }  // namespace russet::ops

@@ -70,6 +70,36 @@ Types conv_transpose(const Call& call) {
   return {{call.dtype("x"), shape}};
 }
 
+template <int kOutputAxis>
+std::vector<WeightParameter> kernel_weight(const Call& call) {
+  return {{.name = "weight",
+           .output_axis = kOutputAxis,
+           .input = "x",
+           .summed_axis = call.integer("groups") == 1 ? std::optional(1) : std::nullopt}};
+}
+
+double count_taps(const Call& call) {
+  return static_cast<double>(call.shape("weight").slice(2).count());
+}
+
+/// If each element of the input meets each tap of each output channel.
+double unstrided_multiply_adds(const Call& call, int64_t output_channels, double input_elements) {
+  return input_elements * static_cast<double>(output_channels) * count_taps(call);
+}
+
+double conv_multiply_adds(const Call& call, int64_t output_channels, double input_elements) {
+  const ir::Type& output = call.scope().function()[call.output()].type;
+  if (output.ranked && output.shape.is_fixed()) {
+    return static_cast<double>(output.shape.count()) *
+           static_cast<double>(call.shape("weight")[1]) * count_taps(call);
+  }
+  // With a flexible shape, assume that the padding keeps the size.
+  double work = unstrided_multiply_adds(call, output_channels, input_elements) /
+                static_cast<double>(call.integer("groups"));
+  for (const int64_t stride : call.integers("strides")) work /= static_cast<double>(stride);
+  return work;
+}
+
 }  // namespace
 
 void define_convolution_ops(Registry& registry) {
@@ -88,6 +118,18 @@ void define_convolution_ops(Registry& registry) {
   registry.add("conv_transpose", ios17,
                "x: float, weight: float, bias?: float, output_shape?: int32 const, " RUSSET_SLIDING,
                conv_transpose);
+
+  Traits& plain = registry.traits("conv");
+  plain.weights = kernel_weight<0>;
+  plain.multiply_adds = conv_multiply_adds;
+  plain.integer_form = IntegerForm::layer;
+  plain.channel_parameters = {"weight", "bias"};
+  plain.channel_axis = [](const Call&) { return std::optional(1); };
+
+  Traits& transposed = registry.traits("conv_transpose");
+  transposed.weights = kernel_weight<1>;
+  transposed.multiply_adds = unstrided_multiply_adds;
+  transposed.integer_form = IntegerForm::product;
 }
 
 }  // namespace russet::ops

@@ -73,6 +73,9 @@ void define_generation_ops(Registry& registry) {
                one_hot);
   registry.add("band_part", ios15, "x: any, lower: int32 const = -1, upper: int32 const = -1",
                band_part);
+
+  registry.traits("range_1d").fp16_obstacle = "fp16 cannot count past 2048";
+  registry.mark(&Traits::carries_masks, {"band_part", "fill", "fill_like"});
 }
 
 }  // namespace russet::ops

@@ -113,6 +113,12 @@ void define_indexing_ops(Registry& registry) {
                "data: number, indices: int32, updates: number, mode: string const = add, "
                "validate_indices: bool const = false",
                scatter<by_coordinates>);
+
+  registry.traits("gather").weights = [](const Call& call) {
+    return std::vector<WeightParameter>{
+        {.name = "x", .output_axis = call.integer("axis"), .only_if_stored = true}};
+  };
+  registry.mark(&Traits::carries_masks, {"gather"});
 }
 
 }  // namespace russet::ops

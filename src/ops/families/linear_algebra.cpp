@@ -102,6 +102,25 @@ Types attention(const Call& call) {
   return {{call.dtype("query"), shape}};
 }
 
+std::vector<WeightParameter> matmul_weights(const Call& call) {
+  const bool transpose_x = call.flag("transpose_x");
+  return {{.name = "x",
+           .output_axis = transpose_x ? -1 : -2,
+           .first_axis = -2,
+           .only_if_stored = true,
+           .input = "y"},
+          {.name = "y",
+           .output_axis = call.flag("transpose_y") ? -2 : -1,
+           .first_axis = -2,
+           .only_if_stored = true,
+           .input = "x",
+           .summed_axis = transpose_x && call.shape("x").rank() > 1 ? -2 : -1}};
+}
+
+double dense_multiply_adds(const Call& /*call*/, int64_t output_channels, double input_elements) {
+  return input_elements * static_cast<double>(output_channels);
+}
+
 }  // namespace
 
 void define_linear_algebra_ops(Registry& registry) {
@@ -115,6 +134,24 @@ void define_linear_algebra_ops(Registry& registry) {
                matmul);
   registry.add("scaled_dot_product_attention", ios18,
                "query: float, key: float, value: float, attn_mask?: float|bool", attention);
+
+  Traits& layer = registry.traits("linear");
+  layer.weights = [](const Call&) {
+    return std::vector<WeightParameter>{{.name = "weight", .input = "x", .summed_axis = -1}};
+  };
+  layer.multiply_adds = dense_multiply_adds;
+  layer.integer_form = IntegerForm::layer;
+  layer.channel_parameters = {"weight", "bias"};
+  layer.channel_axis = [](const Call& call) { return std::optional(call.shape("x").rank() - 1); };
+
+  Traits& product = registry.traits("matmul");
+  product.weights = matmul_weights;
+  product.multiply_adds = dense_multiply_adds;
+  product.integer_form = IntegerForm::product;
+  product.operands = {"x", "y"};
+  product.may_give_scores = true;
+
+  registry.mark(&Traits::bounds_result, {"scaled_dot_product_attention"});
 }
 
 }  // namespace russet::ops

@@ -106,6 +106,11 @@ void define_list_ops(Registry& registry) {
   registry.add("list_scatter", ios15,
                "ls: fp16|fp32|int32|bool, indices: int32 known, value: fp16|fp32|int32|bool",
                list_scatter);
+
+  for (const char* op :
+       {"make_list", "list_length", "list_read", "list_gather", "list_write", "list_scatter"}) {
+    registry.traits(op).fp16_obstacle = "it has no fp16 form in this opset";
+  }
 }
 
 }  // namespace russet::ops

@@ -60,6 +60,17 @@ void define_normalization_ops(Registry& registry) {
                "x: float, size: int32 const, alpha: float const = 1e-4, beta: float const = 0.75, "
                "k: float const = 1",
                local_response_norm);
+
+  registry.mark(&Traits::normalizes, {"batch_norm", "instance_norm", "layer_norm"});
+  registry.mark(&Traits::bounds_result, {"instance_norm", "l2_norm", "layer_norm"});
+  for (const char* op : {"batch_norm", "instance_norm", "layer_norm"}) {
+    registry.traits(op).channel_parameters = {"gamma", "beta"};
+    registry.traits(op).channel_axis = [](const Call&) { return std::optional(1); };
+  }
+  registry.traits("layer_norm").channel_axis = [](const Call& call) {
+    const std::vector<int64_t> axes = constant_axes(call);
+    return axes.size() == 1 ? std::optional(static_cast<int>(axes[0])) : std::nullopt;
+  };
 }
 
 }  // namespace russet::ops

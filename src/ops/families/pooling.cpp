@@ -28,6 +28,13 @@ void define_pooling_ops(Registry& registry) {
       "pad?: int32 const, exclude_padding_from_average: bool const = false, "
       "ceil_mode: bool const = false",
       pool);
+
+  for (const char* op : {"avg_pool", "max_pool"}) {
+    registry.traits(op).integer_form = IntegerForm::layer;
+    registry.traits(op).commutes_with_scales = [](const Call& call, int axis) {
+      return axis == 1 && call.output_shape().rank() > 2;
+    };
+  }
 }
 
 }  // namespace russet::ops

@@ -55,6 +55,13 @@ void define_quantization_ops(Registry& registry) {
                "input: int8|uint8, zero_point: int8|uint8 const = 0, scale: float const, "
                "axis?: int32 const",
                dequantize);
+
+  registry.mark(&Traits::passes_on, {"cast", "dequantize", "quantize"});
+  registry.traits("dequantize").integer_codes = "input";
+  registry.mark(&Traits::copies, {"cast"});
+  registry.mark(&Traits::keeps_error_small, {"cast"});
+  registry.mark(&Traits::carries_masks, {"cast"});
+  registry.traits("cast").commutes_with_scales = along_any_axis;
 }
 
 }  // namespace russet::ops

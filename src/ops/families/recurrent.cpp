@@ -72,6 +72,13 @@ void define_recurrent_ops(Registry& registry) {
       recurrent);
   registry.add("lstm", ios15, RUSSET_LSTM("fp32"), recurrent);
   registry.add("lstm", ios17, RUSSET_LSTM("fp16|fp32"), recurrent);
+
+  for (const char* op : {"rnn", "gru", "lstm"}) {
+    registry.traits(op).weights = [](const Call&) {
+      return std::vector<WeightParameter>{
+          {"weight_ih"}, {"weight_hh"}, {"weight_ih_back"}, {"weight_hh_back"}};
+    };
+  }
 }
 
 }  // namespace russet::ops

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/fail.h"
 #include "ops/axes.h"
 #include "ops/choice.h"
@@ -50,6 +52,12 @@ void define_reduction_ops(Registry& registry) {
                  "output_dtype: string const = int32",
                  pick_index);
   }
+
+  registry.mark(&Traits::keeps_error_small, {"reduce_mean"});
+  registry.traits("reduce_mean").commutes_with_scales = [](const Call& call, int axis) {
+    const std::vector<int64_t> axes = constant_axes(call);
+    return !axes.empty() && *std::min_element(axes.begin(), axes.end()) > axis;
+  };
 }
 
 }  // namespace russet::ops

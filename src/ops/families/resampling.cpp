@@ -189,6 +189,13 @@ void define_resampling_ops(Registry& registry) {
                "x: fp16|fp32, boxes: fp16|fp32|uint16, box_indices?: int32|uint16, " RUSSET_CROPPING
                ", pad_value: fp16|fp32 const = 0",
                crop_boxes);
+
+  for (const char* op : {"upsample_bilinear", "upsample_nearest_neighbor"}) {
+    registry.traits(op).keeps_error_small = true;
+    registry.traits(op).commutes_with_scales = [](const Call& call, int axis) {
+      return axis == 1 && call.output_shape().rank() > 3;
+    };
+  }
 }
 
 }  // namespace russet::ops

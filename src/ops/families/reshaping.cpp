@@ -188,6 +188,14 @@ Types sliding_windows(const Call& call) {
   return like_x(call, shape);
 }
 
+/// Whether the result has the axis too, after the same fixed sizes.
+bool keeps_axes_before(const Call& call, int axis) {
+  const Shape from = call.shape("x");
+  const Shape to = call.output_shape();
+  return std::min(from.rank(), to.rank()) > axis && from.slice(0, axis).is_fixed() &&
+         from.slice(0, axis) == to.slice(0, axis);
+}
+
 }  // namespace
 
 void define_reshaping_ops(Registry& registry) {
@@ -217,6 +225,16 @@ void define_reshaping_ops(Registry& registry) {
   registry.add("sliding_windows", ios15,
                "x: any, axis: int32 const, size: int32 const, stride: int32 const = 1",
                sliding_windows);
+
+  for (const auto trait :
+       {&Traits::passes_on, &Traits::keeps_error_small, &Traits::carries_masks}) {
+    registry.mark(trait, {"expand_dims", "identity", "reshape", "squeeze", "transpose"});
+  }
+  registry.mark(&Traits::copies, {"identity"});
+  registry.traits("identity").commutes_with_scales = along_any_axis;
+  for (const char* op : {"reshape", "squeeze"}) {
+    registry.traits(op).commutes_with_scales = keeps_axes_before;
+  }
 }
 
 }  // namespace russet::ops

@@ -160,6 +160,13 @@ void define_slicing_ops(Registry& registry) {
                "x: any, lengths: int8|int16|int32, seq_axis: int32 const = 0, "
                "batch_axis: int32 const = 0",
                reverse_sequence);
+
+  registry.mark(&Traits::passes_on, {"slice_by_index", "slice_by_size", "split"});
+  registry.mark(&Traits::keeps_error_small,
+                {"concat", "pad", "slice_by_index", "slice_by_size", "split"});
+  registry.mark(&Traits::carries_masks,
+                {"concat", "pad", "slice_by_index", "slice_by_size", "tile"});
+  registry.mark(&Traits::concatenates, {"concat"});
 }
 
 }  // namespace russet::ops

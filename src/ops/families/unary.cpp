@@ -19,6 +19,12 @@ void define_unary_ops(Registry& registry) {
   registry.add("log", ios15, "x: float, epsilon: float const = 1e-45", with_scalars);
   registry.add("rsqrt", ios15, "x: float, epsilon: float const = 1e-12", with_scalars);
   registry.add("threshold", ios15, "x: float|int32, alpha: float|int32 const", with_scalars);
+
+  registry.mark(&Traits::fuses_after_integers, {"tanh"});
+  registry.mark(&Traits::keeps_error_small, {"tanh"});
+  registry.mark(&Traits::bounds_result, {"cos", "erf", "sign", "sin", "tanh"});
+  registry.mark(&Traits::clamps, {"clip", "threshold"});
+  registry.mark(&Traits::may_guard_against_zero, {"clip", "threshold"});
 }
 
 }  // namespace russet::ops

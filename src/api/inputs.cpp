@@ -1,0 +1,26 @@
+#include "api/inputs.h"
+
+#include "base/fail.h"
+#include "base/staged_output.h"
+#include "formats/model_file.h"
+#include "ir/stages.h"
+
+namespace russet::api {
+
+ir::Model read_program(const std::string& path, const std::string& function,
+                       std::string_view action, const ProgressCallback& progress) {
+  return at_place({.file = path}, [&] {
+    ir::Model model = formats::read_model(path, function, progress);
+    model.description.interface_of(function);
+    ir::require_program(model, action);
+    return model;
+  });
+}
+
+void check_apart_from(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (!input.empty()) check_output_is_apart(output, input);
+  }
+}
+
+}  // namespace russet::api

@@ -1,0 +1,30 @@
+#include "russet/cache.h"
+
+#include "api/backends.h"
+#include "base/fail.h"
+#include "data/made_up.h"
+#include "formats/model_file.h"
+#include "runtime/session.h"
+#include "russet/prepare.h"
+
+namespace russet {
+
+int64_t prepare(const std::string& model, SampleSource* samples, const PrepareOptions& options) {
+  int64_t total = 0;
+  const backend::Caching caching{.options = CacheOptions::from_environment(),
+                                 .on_failure = [](const Error& error) { throw error; },
+                                 .on_entry = [&](int64_t bytes) { total += bytes; }};
+  if (caching.options.size_limit == 0) {
+    fail(ErrorCode::bad_argument, "the cache is turned off, since RUSSET_CACHE_SIZE is 0");
+  }
+  const ir::Model loaded = formats::read_model(model, options.model.function, options.progress);
+  runtime::SessionOptions chosen = api::open_backend(options.model);
+  chosen.caching = caching;
+  const runtime::Session session(loaded, chosen);
+  runtime::States states = session.make_states();
+  session.run(data::first_or_made_up_inputs(session.interface(), samples),
+              {.states = &states, .progress = &options.progress});
+  return total;
+}
+
+}  // namespace russet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string_view>
+
+#include "backend/compiler.h"
+#include "base/thread_pool.h"
+#include "russet/tensor.h"
+
+namespace russet::backend {
+
+/// Between executables, a float tensor is fp32 and an integer or boolean tensor is int32.
+constexpr DType compute_dtype(DType dtype) { return is_float(dtype) ? DType::fp32 : DType::int32; }
+
+/// Uninitialized bytes on a 64-byte boundary, which both the back end and the host can address.
+using Memory = std::shared_ptr<std::byte>;
+
+/// A device that runs ops. The runtime knows no other way to compute. Several threads may use one
+/// at once, and it must outlive its compilers and executables.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Whether it can compile every version of the op.
+  virtual bool supports(std::string_view op_type) const = 0;
+  virtual std::unique_ptr<Compiler> make_compiler(const CompilerOptions& options) = 0;
+
+  virtual Memory allocate(size_t bytes) = 0;
+  /// Copies between views of one shape, and converts as russet::convert() does.
+  virtual void copy(const TensorView& from, const MutableTensorView& to) = 0;
+  /// Rounds each value, in place, to the nearest that fp16 holds.
+  virtual void round_to_half(float* values, int64_t count) = 0;
+
+  /// The host's threads, which work beside the runs shares with them.
+  virtual ThreadPool& pool() = 0;
+};
+
+}  // namespace russet::backend

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "cpu/kernels/coded_weight.h"
+#include "cpu/kernels/stream.h"
+#include "ops/call.h"
+
+// The parameters of ops that encode and decode, in the forms that kernels take.
+
+namespace russet::cpu {
+
+/// The encoding of a `quantize` or a `dequantize`, if it has one scale for the whole tensor.
+std::optional<kernels::Encoding> encoding_of(const ops::Call& call);
+
+/// A weight that is stored as `values`, and has the type `dtype`.
+kernels::CodedWeight plain_weight(const Tensor& values, DType dtype);
+
+/// The weight that a constexpr op describes, unless that is constexpr_sparse_to_dense. The other
+/// sparse ops give their codes, spread out to their places, as `dense_codes`.
+kernels::CodedWeight coded_weight(const ops::Call& call,
+                                  const std::optional<Tensor>& dense_codes = {});
+
+/// A parameter in its declared type, even if another op computes it.
+Tensor stored_form(const ops::Call& call, std::string_view parameter);
+
+/// The bytes of an iOS16 parameter, seen as the `bits`-wide integers that they hold.
+Tensor packed_form(const ops::Call& call, std::string_view parameter, int bits);
+
+}  // namespace russet::cpu

@@ -1,0 +1,69 @@
+#include "optimize/passes.h"
+
+#include "base/fail.h"
+#include "base/report_progress.h"
+#include "ir/stages.h"
+#include "optimize/activations/bias_correction.h"
+#include "optimize/activations/equalization.h"
+#include "optimize/activations/int8_share.h"
+#include "optimize/activations/quantize_activations.h"
+#include "optimize/precision/to_fp16.h"
+#include "optimize/upgrade/raise_opset.h"
+#include "optimize/weights/compress_weights.h"
+#include "optimize/weights/decompress.h"
+
+namespace russet::optimize {
+namespace {
+
+/// Hessians are gathered on the original model. Those of rescaled weights follow from the scales.
+std::optional<Hessian> hessian_after(const Rescaled& rescaled, const Hessians& hessians,
+                                     const ir::Constant& weight) {
+  const auto found = rescaled.weights.find(weight.identity());
+  if (found == rescaled.weights.end()) return hessians.of(weight);
+  std::optional<Hessian> hessian = hessians.of(found->second.original);
+  if (hessian) hessian->divisors = found->second.input_divisors;
+  return hessian;
+}
+
+}  // namespace
+
+Rewritten run_passes(ir::Model model, const Recipe& recipe, Evidence evidence,
+                     backend::Backend& backend, const ProgressCallback& progress) {
+  return at_place({.file = model.path}, [&] {
+    model.files.check_unchanged();
+    analysis::Statistics& statistics = evidence.statistics;
+    Rewritten result;
+    const Rescaled rescaled = equalize(model, statistics, recipe, progress, result.outcomes);
+    result.equalized = model;
+    result.model = std::move(model);
+
+    const auto hessian_of = [&](const ir::Constant& weight) {
+      return hessian_after(rescaled, *evidence.hessians, weight);
+    };
+    WeightCompressor weights(recipe, hessian_of, backend.pool(), progress);
+    ir::edit_each_function(result.model, [&](const std::string& label, ir::Function& function) {
+      const Recorder recorder(label, function, result.outcomes);
+      const auto starts = [&](Step step) {
+        if (recipe.has(step)) report_progress(progress, {"rewriting"});
+        return recipe.has(step);
+      };
+      at_place({.function = label}, [&] {
+        if (starts(Step::decompress)) decompress(function, recipe, backend, recorder);
+        if (starts(Step::fp16)) convert_to_fp16(function, recipe, backend.pool(), recorder);
+        if (starts(Step::activations))
+          quantize_activations(function, statistics.at(label), recipe, recorder);
+        if (starts(Step::weights)) weights.compress(function, recorder);
+      });
+    });
+    raise_opset_as_needed(result.model);
+    if (recipe.has(Step::correct_bias)) {
+      correct_biases(result.equalized, result.model, statistics, recipe.methods, result.outcomes);
+    }
+    rename_rescaled(result.model, rescaled);
+    rename_rescaled(result.equalized, rescaled);
+    result.int8_share = int8_share(result.model, statistics);
+    return result;
+  });
+}
+
+}  // namespace russet::optimize

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "backend/backend.h"
+#include "optimize/evidence.h"
+#include "optimize/recipe/outcomes.h"
+
+namespace russet::optimize {
+
+struct Rewritten {
+  ir::Model model;
+  /// The original in float, but with the scaled channels and the names that `model` has.
+  ir::Model equalized;
+  Outcomes outcomes;
+  std::optional<double> int8_share;
+};
+
+/// Runs the steps of a recipe in their order. `backend` must outlive the result, whose weights are
+/// computed as they are read.
+Rewritten run_passes(ir::Model model, const Recipe& recipe, Evidence evidence,
+                     backend::Backend& backend, const ProgressCallback& progress);
+
+}  // namespace russet::optimize

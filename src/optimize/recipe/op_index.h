@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "ir/model.h"
+
+namespace russet::optimize {
+
+/// The types and the names by which settings can refer to a model's ops.
+class OpIndex {
+ public:
+  struct Named {
+    /// The type whose settings the name inherits. For a weight, that of the first op to read it.
+    std::string type;
+    /// What outcomes call the op, or the ops that read the weight.
+    std::set<std::string> ops;
+  };
+
+  explicit OpIndex(const ir::Model& model);
+
+  bool has_type(const std::string& type) const { return types_.contains(type); }
+  /// Null if no op, first output or weight has the name.
+  const Named* find_name(const std::string& name) const;
+
+  /// Each says that there is none such, and suggests the nearest.
+  std::string unknown_type(const std::string& type) const;
+  std::string unknown_name(const std::string& name) const;
+
+ private:
+  void add(const ir::Function& function);
+
+  std::set<std::string> types_;
+  std::map<std::string, Named> names_;
+};
+
+}  // namespace russet::optimize

@@ -1,0 +1,160 @@
+#include "optimize/search/accuracy_target.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "analysis/accuracy.h"
+#include "base/fail.h"
+#include "base/report_progress.h"
+#include "base/staged_output.h"
+#include "formats/package_writer.h"
+#include "optimize/search/float_search.h"
+
+namespace russet::optimize {
+namespace {
+
+using analysis::Reference;
+
+constexpr size_t kSamplesToRank = 4;
+
+/// Labels have no SNR, and do not count. An output that has changed its shape is all noise.
+std::optional<double> lowest_snr(const std::vector<OutputAccuracy>& outputs) {
+  std::optional<double> lowest;
+  for (const OutputAccuracy& output : outputs) {
+    if (output.agreement) continue;
+    lowest = std::min(lowest.value_or(INFINITY), output.snr.value_or(-INFINITY));
+  }
+  return lowest;
+}
+
+class Search {
+ public:
+  Search(const ir::Model& model, const Recipe& recipe, const Evidence& evidence,
+         const AccuracyTarget& target, const runtime::SessionOptions& session,
+         const ProgressCallback& progress)
+      : model_(model),
+        recipe_(recipe),
+        evidence_(evidence),
+        target_(target),
+        session_(session),
+        progress_(progress) {}
+
+  Rewritten run(const SampleSplitter& samples, QuantizeReport& report) {
+    const std::vector<Reference> to_choose = references(samples.to_choose());
+    const std::vector<Reference> to_check = references(samples.to_check());
+    TargetOutcome& outcome = report.target.emplace();
+    if (target_.metric) outcome.metric_before = score_of(model_.path);
+
+    const std::span<const Sample> few = samples.to_choose();
+    const OpNames ranked = rank_by_sensitivity(
+        with_float({}), few.first(std::min(few.size(), kSamplesToRank)), session_, progress_);
+    const auto meets = [&](const OpNames& names, std::span<const Reference> references) {
+      last_tried_ = names;
+      return (!target_.min_snr || lowest_snr(accuracy(names, references)) >= target_.min_snr) &&
+             (!target_.metric || *outcome.metric_before - score(names) <= target_.max_drop);
+    };
+    const std::optional<OpNames> found = fewest_in_float(
+        ranked, [&](const OpNames& names) { return meets(names, to_choose); },
+        [&](const OpNames& names) { return meets(names, to_check); });
+
+    outcome.met = found.has_value();
+    outcome.ops_in_float = found.value_or(last_tried_);
+    const std::vector<Reference>& checked = to_check.empty() ? to_choose : to_check;
+    report.samples_checked = std::ssize(checked);
+    report.outputs = accuracy(outcome.ops_in_float, checked);
+    outcome.snr = lowest_snr(report.outputs);
+    if (target_.metric) outcome.metric_after = score(outcome.ops_in_float);
+    return with_float(outcome.ops_in_float);
+  }
+
+ private:
+  std::vector<Reference> references(const std::vector<Sample>& samples) const {
+    analysis::SampleRunner runner(model_, session_);
+    std::vector<Reference> result;
+    for (const Sample& sample : samples) {
+      const Progress progress{"running the original", std::ssize(result), std::ssize(samples)};
+      result.push_back({sample, runner.run(sample, nullptr, progress_, progress)});
+    }
+    return result;
+  }
+
+  /// Reports the many brief stages of a trial as one.
+  ProgressCallback in_trial() const {
+    return [this](const Progress&) {
+      return !progress_ || progress_({"trying ops in float", trials_});
+    };
+  }
+
+  const Rewritten& with_float(const OpNames& names) {
+    if (latest_ && latest_->first == names) return latest_->second;
+    latest_.reset();
+    Recipe recipe = recipe_;
+    for (const std::string& name : names) recipe.keep_in_float(name);
+    latest_.emplace(names, run_passes(model_, recipe, evidence_, *session_.backend, in_trial()));
+    ++trials_;
+    return latest_->second;
+  }
+
+  std::vector<OutputAccuracy> accuracy(const OpNames& names,
+                                       std::span<const Reference> references) {
+    return analysis::measure_accuracy(with_float(names).model, session_, references, in_trial());
+  }
+
+  double score_of(const std::string& package) const {
+    const double score = target_.metric(package);
+    if (std::isnan(score)) fail(ErrorCode::bad_argument, "the metric gave NaN");
+    return score;
+  }
+
+  double score(const OpNames& names) {
+    if (const auto known = scores_.find(names); known != scores_.end()) return known->second;
+    const StagedOutput never_published(target_.output, StagedOutput::Kind::folder, true);
+    formats::write_package(with_float(names).model, never_published.path(), in_trial());
+    return scores_[names] = score_of(never_published.path());
+  }
+
+  const ir::Model& model_;
+  const Recipe& recipe_;
+  const Evidence& evidence_;
+  const AccuracyTarget& target_;
+  const runtime::SessionOptions& session_;
+  const ProgressCallback& progress_;
+
+  std::optional<std::pair<OpNames, Rewritten>> latest_;
+  OpNames last_tried_;
+  std::map<OpNames, double> scores_;
+  int64_t trials_ = 0;
+};
+
+}  // namespace
+
+AccuracyTarget target_of(const QuantizeOptions& options, const std::string& output,
+                         bool has_samples) {
+  AccuracyTarget target{options.min_snr, options.metric, options.max_drop, output};
+  require_argument(std::isfinite(target.min_snr.value_or(0)) && std::isfinite(target.max_drop),
+                   "an accuracy target must be a finite number");
+  require_argument(has_samples || !target.is_set(), "an accuracy target needs sample data");
+  return target;
+}
+
+Rewritten meet_target(const ir::Model& model, const Recipe& recipe, const Evidence& evidence,
+                      const AccuracyTarget& target, const SampleSplitter& samples,
+                      const runtime::SessionOptions& session, const ProgressCallback& progress,
+                      QuantizeReport& report) {
+  if (target.min_snr && samples.to_check().empty()) {
+    fail(ErrorCode::bad_data,
+         "a least SNR needs two samples or more, so that some can be held out to check it; for a "
+         "stateful model, two sequences");
+  }
+  return Search(model, recipe, evidence, target, session, progress).run(samples, report);
+}
+
+void explain_float_ops(const TargetOutcome& target, std::vector<OpOutcome>& ops) {
+  const std::set<std::string> names(target.ops_in_float.begin(), target.ops_in_float.end());
+  for (OpOutcome& op : ops) {
+    if (names.contains(op.name)) op.skipped_because = "the accuracy target needs it in float";
+  }
+}
+
+}  // namespace russet::optimize

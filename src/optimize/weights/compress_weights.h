@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "optimize/recipe/outcomes.h"
+#include "optimize/rounding/hessians.h"
+#include "optimize/weights/weight_encoder.h"
+
+namespace russet::optimize {
+
+/// Replaces weights by `constexpr_*` ops: pruned, palettized, quantized or several of these. A
+/// weight that the functions given to one compressor share stays shared.
+class WeightCompressor {
+ public:
+  using HessianOf = std::function<std::optional<Hessian>(const ir::Constant& weight)>;
+
+  /// The codes are computed as they are read, so `pool` must outlive the functions' constants.
+  WeightCompressor(const Recipe& recipe, HessianOf hessian_of, ThreadPool& pool,
+                   const ProgressCallback& progress)
+      : recipe_(recipe), hessian_of_(std::move(hessian_of)), encoder_(pool), progress_(progress) {}
+
+  /// Small weights are compressed only for ops whose input is quantized, so quantize activations
+  /// first. The opset may need raising afterwards.
+  void compress(ir::Function& function, const Recorder& recorder);
+
+ private:
+  struct Encoded {
+    /// Held so that its address is not reused.
+    ir::Constant original;
+    EncoderResult result;
+    bool has_hessian = false;
+  };
+
+  const Encoded& encode(const ir::Constant& weight, const WeightScheme& scheme, bool wants_gptq);
+
+  const Recipe& recipe_;
+  HessianOf hessian_of_;
+  WeightEncoder encoder_;
+  const ProgressCallback& progress_;
+  std::map<std::pair<const void*, WeightScheme>, Encoded> encoded_;
+};
+
+}  // namespace russet::optimize

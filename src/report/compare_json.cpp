@@ -1,0 +1,80 @@
+#include "russet/compare.h"
+
+#include <algorithm>
+
+#include "report/json.h"
+
+namespace russet {
+namespace {
+
+/// JSON has no infinity, and a script should be able to compare any SNR with a number.
+constexpr double kLargestSnrInJson = 999;
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json json_of(const std::optional<Distance>& distance) {
+  if (!distance) return {{"snr", nullptr}, {"cosine", nullptr}, {"max_error", nullptr}};
+  return {{"snr", std::clamp(distance->snr, -kLargestSnrInJson, kLargestSnrInJson)},
+          {"cosine", distance->cosine},
+          {"max_error", distance->max_error}};
+}
+
+Json json_of(const std::optional<LayerError>& error) {
+  if (!error) return nullptr;
+  Json json = json_of(std::optional(error->distance));
+  json["clipped"] = or_null(error->clipped);
+  return json;
+}
+
+Json json_of(const OutputComparison& output) {
+  Json json = {{"function", output.function}, {"name", output.name}};
+  json.update(json_of(output.distance));
+  json["shapes_differ"] = output.shapes_differ;
+  json["top1_agreement"] = or_null(output.top1_agreement);
+  Json& disagreements = json["disagreements"] = Json::array();
+  for (const Disagreement& each : output.disagreements) {
+    disagreements.push_back({{"sample", each.sample}, {"a", each.a}, {"b", each.b}});
+  }
+  return json;
+}
+
+Json json_of(const LayerComparison& layer) {
+  Json ranges = Json::array();
+  for (const Distribution& input : layer.distributions) {
+    if (!input.range) continue;
+    ranges.push_back(
+        {{"tensor", input.tensor}, {"low", input.range->low}, {"high", input.range->high}});
+  }
+  return {{"function", layer.function},
+          {"name", layer.name},
+          {"op", layer.op},
+          {"type", layer.type},
+          {"accumulated", json_of(layer.accumulated)},
+          {"alone", json_of(layer.alone)},
+          {"ranges", ranges}};
+}
+
+}  // namespace
+
+std::string to_json(const CompareReport& report) {
+  Json outputs = Json::array();
+  for (const OutputComparison& output : report.outputs) outputs.push_back(json_of(output));
+  Json layers = Json::array();
+  for (const LayerComparison& layer : report.layers) layers.push_back(json_of(layer));
+  return text_of({
+      {"version", kJsonVersion},
+      {"verdict", verdict(report)},
+      {"passed", report.passed},
+      {"min_snr", or_null(report.min_snr)},
+      {"a", {{"name", report.a}, {"bytes", report.bytes_a}}},
+      {"b", {{"name", report.b}, {"bytes", report.bytes_b}}},
+      {"samples", report.samples},
+      {"outputs", outputs},
+      {"layers", layers},
+  });
+}
+
+}  // namespace russet

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "backend/backend.h"
+
+namespace russet::runtime {
+
+/// ModelOptions, with the back end and the cache chosen. Sessions that are made from copies share
+/// the back end and its threads.
+struct SessionOptions {
+  std::shared_ptr<backend::Backend> backend;
+  std::string function;
+  Precision precision = Precision::typed;
+  uint64_t seed = 0;
+  std::optional<backend::Caching> caching;
+};
+
+}  // namespace russet::runtime
