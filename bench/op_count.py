@@ -1,7 +1,11 @@
-"""Time and memory of loading, planning and rewriting models of 10,000 and 100,000 small ops."""
+"""How each command's time and memory grow with a model's ops and outputs, and how soon it stops."""
 
+import argparse
+import os
+import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -9,7 +13,6 @@ import numpy as np
 
 from bench.report import Row, hardware, print_table
 
-COUNTS = (10_000, 100_000)
 TYPE = "tensor<fp32, [1, 8]>"
 
 
@@ -40,48 +43,95 @@ def layers(ops: int) -> Iterator[str]:
         yield f"{TYPE} {'y' if i == count else f'v{i}'} = tanh(x = z{i});"
 
 
-def measure(*arguments: object) -> tuple[float, float]:
+def outputs(ops: int) -> Iterator[str]:
+    """Each op gives an output of the model."""
+    yield from (f"{TYPE} y{i} = add(x = v0, y = fp32({i}));" for i in range(ops))
+
+
+GRAPHS: dict[str, Callable[[int], Iterator[str]]] = {
+    graph.__name__: graph for graph in (chain, fan, layers, outputs)
+}
+# In an order in which each finds the files that it reads.
+COMMANDS = {
+    "fix": "fix model.mil -o model.mlpackage --force",
+    "inspect": "inspect model.mlpackage",
+    "run": "run model.mlpackage --data x.npy -o out.npz --force --threads 1",
+    "check": "check model.mlpackage --data x.npy --fail-on never --threads 1",
+    "calibrate": "calibrate model.mlpackage --data x.npy -o stats --force --threads 1",
+    "quantize": "quantize model.mlpackage --data x.npy -o int8.mlpackage --force --threads 1",
+    "compress": "compress model.mlpackage --fp16 --palettize 4 -o small.mlpackage --force --threads 1",
+    "compare": "compare model.mlpackage int8.mlpackage --data x.npy --html page.html --force --threads 1",
+    "bench": "bench model.mlpackage --runs 5 --profile --threads 1",
+    "prepare": "prepare model.mlpackage --threads 1",
+}
+
+
+def write_model(folder: Path, graph: str, ops: int) -> None:
+    results = ", ".join(f"y{i}" for i in range(ops)) if graph == "outputs" else "y"
+    with (folder / "model.mil").open("w") as file:
+        file.write(f"program(1.3) {{ func main<ios18>({TYPE} v0) {{\n")
+        file.writelines(line + "\n" for line in GRAPHS[graph](ops))
+        file.write(f"}} -> ({results}); }}\n")
+    np.save(folder / "x.npy", np.linspace(-1, 1, 8)[None])
+
+
+def start(command: str, folder: Path) -> subprocess.Popen[bytes]:
+    arguments = ["russet", *COMMANDS[command].split()]
+    cache = {"RUSSET_CACHE_DIR": str(folder / "cache"), "RUSSET_CACHE_SIZE": "1G"}
+    return subprocess.Popen(
+        arguments, cwd=folder, env=os.environ | cache, stdout=subprocess.DEVNULL
+    )
+
+
+def measure(command: str, folder: Path) -> tuple[float, float]:
     """The command's CPU seconds and peak MiB."""
-    command = ["time", "--format=%U %S %M", "russet", *map(str, arguments)]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    user, system, kibibytes = map(float, report.split()[-3:])
-    return user + system, kibibytes / 1024
+    with start(command, folder) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"russet {command} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def costs(graph: Callable[[int], Iterator[str]], ops: int) -> dict[str, tuple[float, float]]:
-    with tempfile.TemporaryDirectory() as folder:
-        text, model, x = (Path(folder, name) for name in ("model.mil", "model.mlpackage", "x.npy"))
-        with text.open("w") as file:
-            file.write(f"program(1.3) {{ func main<ios18>({TYPE} v0) {{\n")
-            file.writelines(line + "\n" for line in graph(ops))
-            file.write("} -> (y); }\n")
-        np.save(x, np.ones((1, 8)))
-        data = ("--data", x, "--threads", 1)
-        return {
-            "fix, from MIL text": measure("fix", text, "-o", model),
-            "inspect": measure("inspect", model),
-            "run": measure("run", model, *data),
-            "quantize": measure("quantize", model, *data, "-o", Path(folder, "int8.mlpackage")),
-        }
+def time_to_stop(command: str, folder: Path, after: float) -> float:
+    with start(command, folder) as process:
+        time.sleep(after)
+        sent = time.perf_counter()
+        process.send_signal(signal.SIGINT)
+    return time.perf_counter() - sent
 
 
-def rows(graph: Callable[[int], Iterator[str]]) -> Iterator[Row]:
-    few, many = (costs(graph, ops) for ops in COUNTS)
-    for command in few:
-        (seconds, memory), (more_seconds, more_memory) = few[command], many[command]
-        yield {
-            "Command": command,
-            "CPU seconds": f"{seconds:.2f}, {more_seconds:.2f}",
-            "Time ratio": f"{more_seconds / seconds:.1f}",
-            "Peak MiB": f"{memory:.0f}, {more_memory:.0f}",
-            "Memory ratio": f"{more_memory / memory:.1f}",
-        }
+def rows(graph: str, ops: int, repeats: int, interrupts: int) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        folders = Path(small), Path(large)
+        write_model(folders[0], graph, ops // 10)
+        write_model(folders[1], graph, ops)
+        for command in COMMANDS:
+            costs = [[measure(command, folder) for folder in folders] for _ in range(repeats)]
+            (seconds, memory), (more_seconds, more_memory) = np.median(costs, axis=0)
+            moments = np.linspace(0, more_seconds, interrupts + 2)[1:-1]
+            waits = [time_to_stop(command, folders[1], moment) for moment in moments]
+            yield {
+                "Command": command,
+                "CPU seconds": f"{seconds:.3f}, {more_seconds:.2f}",
+                "Time ratio": f"{more_seconds / seconds:.1f}",
+                "Peak MiB": f"{memory:.0f}, {more_memory:.0f}",
+                "Longest wait after Ctrl-C": f"{max(waits):.2f} s" if waits else "",
+            }
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ops", type=int, default=20_000, help="is compared with a tenth as many")
+    parser.add_argument("--only", nargs="*", choices=GRAPHS, default=GRAPHS)
+    parser.add_argument("--repeats", type=int, default=5, help="of which the median is taken")
+    parser.add_argument("--interrupts", type=int, default=8, help="spread over a command's run")
+    options = parser.parse_args()
+    # A shell's background job ignores Ctrl-C, and so would the commands.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     print(hardware())
-    for graph in (chain, fan, layers):
-        print_table(f"{graph.__name__}, with {COUNTS[0]:,} and {COUNTS[1]:,} ops", rows(graph))
+    for graph in options.only:
+        title = f"{graph}, with {options.ops // 10:,} and {options.ops:,} ops"
+        print_table(title, rows(graph, options.ops, options.repeats, options.interrupts))
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ struct OutputBuffer {
 /// A model that is ready to run. Several threads may use one at once.
 class Model {
  public:
-  /// `progress` hears of the one slow kind of load, that of a zipped model.
+  /// `progress` hears of a slow load, such as that of a zipped model.
   explicit Model(const std::string& path, const ModelOptions& options = {},
                  const ProgressCallback& progress = {});
 

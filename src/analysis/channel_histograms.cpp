@@ -21,9 +21,9 @@ void add_counts(const ChannelHistograms& from, ChannelHistograms& to) {
   const int64_t channels = to.channels();
   for (int row = 0; row < 2 * kBins; ++row) {
     const int bin = std::min(row % kBins + to.top - from.top, kBins - 1);
-    const uint32_t* source = &from.counts[row * channels];
-    uint32_t* target = &to.counts[(row / kBins * kBins + bin) * channels];
-    for (int64_t channel = 0; channel < channels; ++channel) target[channel] += source[channel];
+    const int64_t target = (row / kBins * kBins + bin) * channels;
+    for (int64_t channel = 0; channel < channels; ++channel)
+      to.counts.add(target + channel, from.counts[row * channels + channel]);
   }
 }
 
@@ -45,8 +45,9 @@ void tally(std::span<const float> values, int64_t first_channel, int64_t step,
   for (int64_t first = 0; first < std::ssize(values); first += kBatch) {
     const int64_t count = std::min(kBatch, std::ssize(values) - first);
     kernels::find_quarter_octaves(&values[first], count, histograms.top, kBins, rows);
-    uint32_t* counts = &histograms.counts[first_channel + first * step];
-    for (int64_t i = 0; i < count; ++i) ++counts[rows[i] * width + i * step];
+    const int64_t start = first_channel + first * step;
+    histograms.counts.increment(
+        count, [=, &rows](int64_t i) { return start + rows[i] * width + i * step; });
   }
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "analysis/counters.h"
 #include "base/function_ref.h"
 #include "russet/tensor.h"
 
@@ -61,7 +62,7 @@ struct ChannelHistograms {
   /// The exponent and the first two bits of mantissa of the magnitudes in bin 0.
   int top = 0;
   /// [sign, bin, channel], from the largest magnitudes down.
-  std::vector<uint32_t> counts;
+  Counters<uint32_t> counts;
   /// What each channel has been divided by since it was counted.
   std::vector<float> divisors;
 };

@@ -14,30 +14,34 @@ float first_value_of(uint32_t key) { return std::bit_cast<float>(key << 16U); }
 
 }  // namespace
 
-inline int64_t& Histogram::counter(uint32_t key) {
+inline size_t Histogram::index_of(uint32_t key) {
   uint16_t& end = page_ends_[key / kPageSize];
   if (end == 0) [[unlikely]] {
-    counts_.reserve(counts_.size() + kPageSize);  // Doubling would waste a third of the memory.
-    counts_.resize(counts_.size() + kPageSize);
+    counts_.grow(counts_.size() + kPageSize);
     end = counts_.size() / kPageSize;
   }
-  return counts_[size_t{end} * kPageSize - kPageSize + key % kPageSize];
+  return size_t{end} * kPageSize - kPageSize + key % kPageSize;
 }
 
 void Histogram::add(std::span<const float> values) {
-  // Half of what follows a ReLU is zero, at random: a branch would guess wrong, and one counter for
-  // them all would keep each increment waiting for the last.
+  // Zeros are filtered out with vectors first. After a ReLU they are half of the values, which
+  // would defeat branch prediction.
   constexpr int64_t kBatch = 2048;
   int32_t keys[kBatch];
+  page_ends_.resize(kPages);
   for (int64_t first = 0; first < std::ssize(values); first += kBatch) {
     const int64_t count = std::min(kBatch, std::ssize(values) - first);
     const int64_t nonzeros = kernels::leading_bits_of_nonzeros(&values[first], count, keys);
-    for (int64_t i = 0; i < nonzeros; ++i) ++counter(keys[i]);
+    for (int64_t i = 0; i < nonzeros; ++i) keys[i] = static_cast<int32_t>(index_of(keys[i]));
+    counts_.increment(nonzeros, [&](int64_t i) { return keys[i]; });
     zeros_ += count - nonzeros;
   }
 }
 
-void Histogram::add_to_bin(uint16_t key, int64_t count) { counter(key) += count; }
+void Histogram::add_to_bin(uint16_t key, int64_t count) {
+  page_ends_.resize(kPages);
+  counts_.add(index_of(key), count);
+}
 
 void Histogram::merge(const Histogram& other) {
   for (const Bin& bin : other.bins()) add_to_bin(bin.key, bin.count);
@@ -47,15 +51,15 @@ void Histogram::merge(const Histogram& other) {
 std::vector<Histogram::Bin> Histogram::bins() const {
   constexpr float kLargest = std::numeric_limits<float>::max();
   std::vector<Bin> bins;
-  for (uint32_t page = 0; page < kPages; ++page) {
+  for (uint32_t page = 0; page < page_ends_.size(); ++page) {
     if (page_ends_[page] == 0 || std::isinf(first_value_of(page * kPageSize))) continue;
-    const int64_t* counts = &counts_[size_t{page_ends_[page]} * kPageSize - kPageSize];
+    const size_t first = size_t{page_ends_[page]} * kPageSize - kPageSize;
     for (uint32_t i = 0; i < kPageSize; ++i) {
-      if (counts[i] == 0) continue;
+      if (counts_[first + i] == 0) continue;
       const uint16_t key = page * kPageSize + i;
       const float inner = first_value_of(key);
       const float outer = std::clamp(first_value_of(key + 1), -kLargest, kLargest);
-      bins.push_back({key, std::min(inner, outer), std::max(inner, outer), counts[i]});
+      bins.push_back({key, std::min(inner, outer), std::max(inner, outer), counts_[first + i]});
     }
   }
   std::sort(bins.begin(), bins.end(), [](const Bin& a, const Bin& b) { return a.low < b.low; });

@@ -1,15 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
+
+#include "analysis/counters.h"
 
 namespace russet::analysis {
 
 /// Counts floats by their upper 16 bits: the sign, the exponent and 7 bits of mantissa. So a bin is
 /// at most 1/128 as wide as its values are large, no range need be known ahead, and the result does
-/// not depend on the order of adding or merging. It takes 1 KiB for each power of two in use.
+/// not depend on the order of adding or merging.
 ///
 /// Zeros are counted apart. Infinities and NaNs are left out.
 class Histogram {
@@ -40,11 +41,12 @@ class Histogram {
   static constexpr uint32_t kPageSize = 128;
   static constexpr uint32_t kPages = 512;
 
-  int64_t& counter(uint32_t key);
+  /// Where a bin's count lies. Adds its page if need be.
+  size_t index_of(uint32_t key);
 
-  /// Where each page ends in `counts_`, in pages; 0 until it is first needed.
-  std::array<uint16_t, kPages> page_ends_{};
-  std::vector<int64_t> counts_;
+  /// Where each page ends in `counts_`, in pages; 0 until it is first needed. Empty until any is.
+  std::vector<uint16_t> page_ends_;
+  Counters<int64_t> counts_;
   int64_t zeros_ = 0;
 };
 

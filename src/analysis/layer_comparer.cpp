@@ -9,6 +9,7 @@
 #include "analysis/layers.h"
 #include "analysis/sample_runner.h"
 #include "base/fail.h"
+#include "base/heartbeat.h"
 #include "ir/stages.h"
 #include "runtime/executor.h"
 #include "runtime/validate.h"
@@ -18,11 +19,10 @@ namespace {
 
 using ValueIds = std::vector<ir::ValueId>;
 
-/// An observer that is a lambda.
 template <typename See>
-class Calling : public runtime::Observer {
+class LambdaObserver : public runtime::Observer {
  public:
-  explicit Calling(See see) : see_(std::move(see)) {}
+  explicit LambdaObserver(See see) : see_(std::move(see)) {}
   void observe(const ir::Function& function, ir::ValueId value, const TensorView& tensor) override {
     see_(function, value, tensor);
   }
@@ -39,8 +39,8 @@ std::span<const float> elements_of(const TensorView& tensor) {
   return {static_cast<const float*>(tensor.data), static_cast<size_t>(tensor.shape.count())};
 }
 
-/// What all the layers work with, one at a time.
-struct Bench {
+/// The options and the memory that all layers use, one at a time.
+struct Shared {
   const runtime::SessionOptions options;
   const bool alone_only;
   backend::Backend& backend = *options.backend;
@@ -61,7 +61,7 @@ struct Recording {
   size_t read = 0;
 };
 
-struct Tally {
+struct ErrorSum {
   Difference difference;
   ClipCount clips;
   bool seen = false;
@@ -95,8 +95,8 @@ struct Layer {
   std::vector<Quantizer> quantizers;
   /// Runs the cutout. It is made when the layer is first reached.
   std::unique_ptr<runtime::Executor> executor;
-  Tally alone;
-  Tally accumulated;
+  ErrorSum alone;
+  ErrorSum accumulated;
   /// Of the result, if there are no quantizers.
   Histogram histogram;
 };
@@ -118,12 +118,14 @@ std::vector<Quantizer> quantizers_in(const ir::Function& function) {
 /// One function of A, and the function in the same place in B.
 class FunctionPair {
  public:
-  FunctionPair(std::string label, const ir::Function& a, const ir::Function& b, Bench& bench)
-      : label_(std::move(label)), a_(a), matching_(match_layers(a, b)), bench_(bench) {
+  FunctionPair(std::string label, const ir::Function& a, const ir::Function& b, Shared& shared)
+      : label_(std::move(label)), a_(a), matching_(match_layers(a, b)), shared_(shared) {
     const ir::UseDef uses(b);
+    const std::vector<uint32_t> positions = op_positions(b);
     for (const auto& [in_b, in_a] : matching_.shared) recordings_[in_a];
     for (const Matching::Layer& match : matching_.layers) {
-      Layer& layer = layers_.emplace_back(Layer{match, cut_out(b, uses, match.in_b, matching_)});
+      Layer& layer =
+          layers_.emplace_back(Layer{match, cut_out(b, uses, positions, match.in_b, matching_)});
       layer_in_a_[match.in_a] = &layer;
       layer_in_b_[match.in_b] = &layer;
       if (!layer.cutout) continue;
@@ -153,20 +155,20 @@ class FunctionPair {
     for (auto& [value, recording] : recordings_) recording.written = recording.read = 0;
   }
 
-  void see_in_a(ir::ValueId value, const TensorView& tensor) {
+  void observe_in_a(ir::ValueId value, const TensorView& tensor) {
     Recording& recording = recordings_.at(value);
-    if (recording.written == recording.slots.size()) recording.slots.emplace_back(bench_.backend);
+    if (recording.written == recording.slots.size()) recording.slots.emplace_back(shared_.backend);
     runtime::Slot& slot = recording.slots[recording.written++];
-    bench_.copy(tensor, slot);
+    shared_.copy(tensor, slot);
 
     const auto found = layer_in_a_.find(value);
     if (found == layer_in_a_.end()) return;
     Layer& layer = *found->second;
-    if (layer.quantizers.empty() && !bench_.alone_only) layer.histogram.add(elements_of(tensor));
+    if (layer.quantizers.empty() && !shared_.alone_only) layer.histogram.add(elements_of(tensor));
     if (layer.cutout) run_alone(layer, *layer.cutout, floats_in(slot));
   }
 
-  void see_in_b(ir::ValueId value, const TensorView& tensor) {
+  void observe_in_b(ir::ValueId value, const TensorView& tensor) {
     if (const auto readers = readers_in_b_.find(value); readers != readers_in_b_.end()) {
       for (const auto& [layer, quantizer] : readers->second) {
         layer->accumulated.clips.add(quantizer->clipping.count(tensor));
@@ -177,12 +179,13 @@ class FunctionPair {
     Layer& layer = *found->second;
     Recording& recording = recordings_.at(layer.match.in_a);
     if (recording.read == recording.written) return;  // B took a turn that A did not.
-    bench_.copy(tensor, bench_.scratch);
-    layer.accumulated.add(floats_in(recording.slots[recording.read++]), floats_in(bench_.scratch));
+    shared_.copy(tensor, shared_.scratch);
+    layer.accumulated.add(floats_in(recording.slots[recording.read++]), floats_in(shared_.scratch));
   }
 
   void report(std::vector<LayerComparison>& results) const {
     for (const Layer& layer : layers_) {
+      Heartbeat::beat();
       if (!layer.alone.seen && !layer.accumulated.seen) continue;
       const ir::Operation& op = *layer.match.op;
       const std::string& name = a_[layer.match.in_a].name;
@@ -194,8 +197,8 @@ class FunctionPair {
  private:
   /// Lends the cutout A's latest values. False if A has not yet computed one that it needs.
   bool load_inputs(const Cutout& cutout) {
-    std::vector<runtime::Slot>& slots = bench_.workspace.slots;
-    while (slots.size() < cutout.function.values.size()) slots.emplace_back(bench_.backend);
+    std::vector<runtime::Slot>& slots = shared_.workspace.slots;
+    while (slots.size() < cutout.function.values.size()) slots.emplace_back(shared_.backend);
     for (const ir::ValueId input : cutout.function.body.inputs) {
       const Recording& recording = recordings_.at(matching_.shared.at(cutout.origins[input]));
       if (recording.written == 0) return false;
@@ -212,27 +215,27 @@ class FunctionPair {
       for (const Quantizer& quantizer : layer.quantizers) watched.push_back(quantizer.input);
       runtime::validate(cutout.function);
       layer.executor = std::make_unique<runtime::Executor>(cutout.function, cutout.function,
-                                                           watched, bench_.options);
+                                                           watched, shared_.options);
     }
-    Calling observer([&](const ir::Function&, ir::ValueId value, const TensorView& tensor) {
+    LambdaObserver observer([&](const ir::Function&, ir::ValueId value, const TensorView& tensor) {
       for (Quantizer& quantizer : layer.quantizers) {
         if (quantizer.input != value) continue;
         layer.alone.clips.add(quantizer.clipping.count(tensor));
-        if (!bench_.alone_only) quantizer.histogram.add(elements_of(tensor));
+        if (!shared_.alone_only) quantizer.histogram.add(elements_of(tensor));
       }
     });
     try {
-      layer.executor->run(bench_.workspace, {.observer = &observer});
+      layer.executor->run(shared_.workspace, {.observer = &observer});
     } catch (const Error& error) {
       // Where shapes are decided at run time, a name may turn out to mean another tensor in B.
       if (error.code() != ErrorCode::bad_model && error.code() != ErrorCode::bad_data) throw;
       return;
     }
-    layer.alone.add(expected, floats_in(bench_.workspace.slots[0]));
+    layer.alone.add(expected, floats_in(shared_.workspace.slots[0]));
   }
 
   std::vector<Distribution> distributions(const Layer& layer) const {
-    if (bench_.alone_only) return {};
+    if (shared_.alone_only) return {};
     if (!layer.cutout || layer.quantizers.empty()) {
       return {distribution_of(layer.histogram, a_[layer.match.in_a].name, std::nullopt)};
     }
@@ -248,7 +251,7 @@ class FunctionPair {
   std::string label_;
   const ir::Function& a_;
   Matching matching_;
-  Bench& bench_;
+  Shared& shared_;
   std::list<Layer> layers_;
   std::map<ir::ValueId, Recording> recordings_;
   std::map<ir::ValueId, Layer*> layer_in_a_;
@@ -262,7 +265,7 @@ class FunctionPair {
 struct LayerComparer::Impl {
   Impl(const ir::Model& a, const ir::Model& b, const runtime::SessionOptions& options,
        Detail detail)
-      : bench{options, detail == Detail::alone},
+      : shared{options, detail == Detail::alone},
         runner_a(a, options, watch(in_a, &FunctionPair::watched_in_a)),
         runner_b(b, options, watch(in_b, &FunctionPair::watched_in_b)) {
     std::map<std::string, const ir::Function*> functions_of_b;
@@ -273,7 +276,7 @@ struct LayerComparer::Impl {
       const auto other = functions_of_b.find(label);
       if (other == functions_of_b.end()) return;
       in_a[&function] = in_b[other->second] =
-          &pairs.emplace_back(label, function, *other->second, bench);
+          &pairs.emplace_back(label, function, *other->second, shared);
     });
   }
 
@@ -286,7 +289,7 @@ struct LayerComparer::Impl {
     };
   }
 
-  Bench bench;
+  Shared shared;
   std::list<FunctionPair> pairs;
   PairsByFunction in_a;
   PairsByFunction in_b;
@@ -308,14 +311,16 @@ void LayerComparer::add(const Sample& sample, const ProgressCallback& callback,
   if (std::none_of(self.pairs.begin(), self.pairs.end(), has_layers)) return;
   for (FunctionPair& pair : self.pairs) pair.start_sample();
 
-  Calling see_a([&](const ir::Function& function, ir::ValueId value, const TensorView& tensor) {
-    self.in_a.at(&function)->see_in_a(value, tensor);
-  });
-  Calling see_b([&](const ir::Function& function, ir::ValueId value, const TensorView& tensor) {
-    self.in_b.at(&function)->see_in_b(value, tensor);
-  });
+  LambdaObserver see_a(
+      [&](const ir::Function& function, ir::ValueId value, const TensorView& tensor) {
+        self.in_a.at(&function)->observe_in_a(value, tensor);
+      });
+  LambdaObserver see_b(
+      [&](const ir::Function& function, ir::ValueId value, const TensorView& tensor) {
+        self.in_b.at(&function)->observe_in_b(value, tensor);
+      });
   self.runner_a.run(sample, &see_a, callback, progress);
-  if (!self.bench.alone_only) self.runner_b.run(sample, &see_b, callback, progress);
+  if (!self.shared.alone_only) self.runner_b.run(sample, &see_b, callback, progress);
 }
 
 std::vector<LayerComparison> LayerComparer::layers() const {

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ops/registry.h"
 
@@ -39,7 +40,8 @@ class Counterparts {
     });
   }
 
-  std::optional<ir::ValueId> take(const ir::Value& value, const std::set<std::string>& names_in_a) {
+  std::optional<ir::ValueId> take(const ir::Value& value,
+                                  const std::unordered_set<std::string_view>& names_in_a) {
     std::string name = value.name;
     if (!free_.contains(name)) {
       name = name.ends_with(kHalfSuffix) ? name.substr(0, name.size() - kHalfSuffix.size())
@@ -73,7 +75,7 @@ std::vector<bool> varying_values(const ir::Function& function) {
 }
 
 Matching match_layers(const ir::Function& a, const ir::Function& b) {
-  std::set<std::string> names;
+  std::unordered_set<std::string_view> names;
   for (const ir::Value& value : a.values) names.insert(value.name);
   Counterparts counterparts(b);
   Matching matching;
@@ -107,7 +109,18 @@ Matching match_layers(const ir::Function& a, const ir::Function& b) {
   return has_inner_layers && !shares_inner_layers ? Matching() : matching;
 }
 
-std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses, ir::ValueId value,
+std::vector<uint32_t> op_positions(const ir::Function& function) {
+  std::vector<uint32_t> positions(function.values.size());
+  uint32_t count = 0;
+  ir::for_each_op(function.body, [&](const ir::Operation& op) {
+    for (const ir::ValueId output : op.outputs) positions[output] = count;
+    ++count;
+  });
+  return positions;
+}
+
+std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses,
+                              const std::vector<uint32_t>& positions, ir::ValueId value,
                               const Matching& matching) {
   Cutout cutout{{.name = b.name, .opset = b.opset}};
   ir::Function& function = cutout.function;
@@ -123,7 +136,7 @@ std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses, ir:
   function.body.outputs = {copy_of(value)};
 
   // `origins` grows as the ops that are found ask for more values.
-  std::set<const ir::Operation*> needed;
+  std::map<uint32_t, const ir::Operation*> needed;
   for (ir::ValueId id = 0; id < cutout.origins.size(); ++id) {
     const ir::ValueId origin = cutout.origins[id];
     const ir::Operation* op = uses.producer(origin);
@@ -131,16 +144,15 @@ std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses, ir:
     if (origin != value && matching.shared.contains(origin)) {
       function.body.inputs.push_back(id);
     } else if (op != nullptr && is_pure(b, *op)) {
-      needed.insert(op);
+      needed.emplace(positions[origin], op);
       ir::for_each_use(*op, copy_of);
     } else {
       return std::nullopt;
     }
   }
 
-  ir::for_each_op(b.body, [&](const ir::Operation& op) {
-    if (!needed.contains(&op)) return;
-    ir::Operation& copy = function.body.operations.emplace_back(op);
+  for (const auto& [position, op] : needed) {
+    ir::Operation& copy = function.body.operations.emplace_back(*op);
     for (ir::Argument& argument : copy.inputs) {
       for (ir::ValueId& input : argument.values) input = copy_of(input);
     }
@@ -153,7 +165,8 @@ std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses, ir:
         output = copy_of(output);
       }
     }
-  });
+  }
+  function.values.shrink_to_fit();
   return cutout;
 }
 

@@ -38,8 +38,12 @@ struct Cutout {
   std::vector<ir::ValueId> origins;
 };
 
+/// For each value that an op makes, that op's place in the order of the function.
+std::vector<uint32_t> op_positions(const ir::Function& function);
+
 /// Nothing if that takes control flow, chance, or something from outside that is not shared.
-std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses, ir::ValueId value,
+std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses,
+                              const std::vector<uint32_t>& positions, ir::ValueId value,
                               const Matching& matching);
 
 /// For each value, whether it depends on more than constants.

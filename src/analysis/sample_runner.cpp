@@ -52,6 +52,7 @@ std::vector<const Interface*> functions_for(const Features& inputs, const Descri
 
 /// Drops the inputs that are meant for other functions. Those meant for none stay, to be refused.
 Features inputs_for(const Interface& interface, Features inputs, const Description& description) {
+  if (description.interfaces.size() == 1) return inputs;
   std::erase_if(inputs, [&](const auto& input) {
     return !takes(interface, input.first) &&
            std::any_of(description.interfaces.begin(), description.interfaces.end(),

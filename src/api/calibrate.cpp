@@ -3,6 +3,7 @@
 #include "api/backends.h"
 #include "api/inputs.h"
 #include "base/file_writer.h"
+#include "base/heartbeat.h"
 #include "base/staged_output.h"
 #include "base/stopwatch.h"
 #include "optimize/evidence.h"
@@ -27,18 +28,19 @@ CalibrateReport save(const std::string& output, bool force,
 
 CalibrateReport calibrate(const std::string& model, SampleSource& samples,
                           const std::string& output, const CalibrateOptions& options) {
-  api::check_apart_from(output, {model, samples.path(), options.config});
-  return save(output, options.force, [&] {
-    const ir::Model loaded =
-        api::read_program(model, options.function, "quantize", options.progress);
+  CalibrateOptions chosen = options;
+  const Heartbeat heartbeat(chosen.progress);
+  api::check_apart_from(output, {model, samples.path(), chosen.config});
+  return save(output, chosen.force, [&] {
+    const ir::Model loaded = api::read_program(model, chosen.function, "quantize", chosen.progress);
     // The automatic method needs all that any other does.
     const optimize::Recipe recipe =
-        optimize::resolve({.all_products = options.all_products,
-                           .activation_settings = options.activation_settings,
-                           .config = options.config},
+        optimize::resolve({.all_products = chosen.all_products,
+                           .activation_settings = chosen.activation_settings,
+                           .config = chosen.config},
                           loaded, true);
     const analysis::CalibrationOptions pass = optimize::calibration_for(
-        recipe, api::open_backend({options.threads, options.function}), options.progress);
+        recipe, api::open_backend({chosen.threads, chosen.function}), chosen.progress);
     return optimize::detach(analysis::calibrate(loaded, samples, pass), loaded, pass.watch);
   });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/backends.h"
+#include "base/heartbeat.h"
 #include "check/checker.h"
 #include "formats/model_file.h"
 #include "russet/internal/reports.h"
@@ -62,10 +63,12 @@ CheckReport check_partitions(const formats::Contents& contents, SampleSource* sa
 }  // namespace
 
 CheckReport check(const std::string& model, SampleSource* samples, const CheckOptions& options) {
-  const rules::Checker checker(options);
-  const formats::Contents contents = formats::read_contents(model, options.progress);
-  return contents.is_executorch() ? check_partitions(contents, samples, options, checker)
-                                  : check_model(contents.parts[0].model, samples, options, checker);
+  CheckOptions chosen = options;
+  const Heartbeat heartbeat(chosen.progress);
+  const rules::Checker checker(chosen);
+  const formats::Contents contents = formats::read_contents(model, chosen.progress);
+  return contents.is_executorch() ? check_partitions(contents, samples, chosen, checker)
+                                  : check_model(contents.parts[0].model, samples, chosen, checker);
 }
 
 }  // namespace russet

@@ -40,13 +40,15 @@ void check_package_output(const std::string& output, const std::string& model,
     check_output_is_apart(output, samples->path());
 }
 
-void write_checked_package(const ir::Model& model, const std::string& folder,
+void write_checked_package(ir::Model model, const std::string& folder,
                            const ProgressCallback& progress) {
-  formats::write_package(model, folder, progress);
-  model.files.check_unchanged();
+  const std::string source = model.path;
+  const MappedFiles files = model.files;
+  formats::write_package(std::move(model), folder, progress);
+  files.check_unchanged();
   const std::optional<Finding> failure = rules::new_load_failure(formats::read_model(folder), [&] {
     std::vector<rules::Original> originals;
-    for (const formats::Contents::Part& part : formats::read_contents(model.path).parts)
+    for (const formats::Contents::Part& part : formats::read_contents(source).parts)
       originals.push_back({part.model, as_written(part.model)});
     return originals;
   });
@@ -54,7 +56,7 @@ void write_checked_package(const ir::Model& model, const std::string& folder,
   throw Error(
       ErrorCode::unsupported,
       "nothing was written, since the result might not load on a device: " + summary_of(*failure),
-      {.file = model.path});
+      {.file = source});
 }
 
 }  // namespace russet

@@ -20,7 +20,7 @@ void check_package_output(const std::string& output, const std::string& model,
 /// How every command writes a model: as formats::write_package() does, but it reads the result
 /// back, and throws if that would fail on a device in a way that the file at `model.path` would
 /// not.
-void write_checked_package(const ir::Model& model, const std::string& folder,
+void write_checked_package(ir::Model model, const std::string& folder,
                            const ProgressCallback& progress);
 
 /// As the function of this name that takes a path, for a model that has been read.

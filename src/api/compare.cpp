@@ -8,6 +8,7 @@
 #include "api/inputs.h"
 #include "base/fail.h"
 #include "base/file_writer.h"
+#include "base/heartbeat.h"
 #include "base/paths.h"
 #include "base/staged_output.h"
 #include "formats/model_file.h"
@@ -40,27 +41,29 @@ void measure(const std::string& path_a, const std::string& path_b, SampleSource&
 
 CompareReport compare(const std::string& a, const std::string& b, SampleSource& samples,
                       const CompareOptions& options) {
-  if (options.min_snr && !std::isfinite(*options.min_snr)) {
-    fail(ErrorCode::bad_argument, "the minimum SNR must be finite, not {}", *options.min_snr);
+  CompareOptions chosen = options;
+  const Heartbeat heartbeat(chosen.progress);
+  if (chosen.min_snr && !std::isfinite(*chosen.min_snr)) {
+    fail(ErrorCode::bad_argument, "the minimum SNR must be finite, not {}", *chosen.min_snr);
   }
   std::optional<StagedOutput> page;
-  if (!options.html.empty()) {
-    api::check_apart_from(options.html, {a, b, samples.path()});
-    page.emplace(options.html, StagedOutput::Kind::file, options.force);
+  if (!chosen.html.empty()) {
+    api::check_apart_from(chosen.html, {a, b, samples.path()});
+    page.emplace(chosen.html, StagedOutput::Kind::file, chosen.force);
   }
 
-  CompareReport report{.a = name_of(a), .b = name_of(b), .min_snr = options.min_snr};
+  CompareReport report{.a = name_of(a), .b = name_of(b), .min_snr = chosen.min_snr};
   if (report.a == report.b) {
     report.a = a;
     report.b = b;
   }
-  measure(a, b, samples, options, report);
+  measure(a, b, samples, chosen, report);
   report.bytes_a = size_on_disk(a);
   report.bytes_b = size_on_disk(b);
-  if (options.min_snr) {
+  if (chosen.min_snr) {
     const OutputComparison* worst = worst_output(report);
     if (worst == nullptr) fail(ErrorCode::bad_argument, "no output has an SNR: all are labels");
-    report.passed = snr_of(*worst) >= *options.min_snr;
+    report.passed = snr_of(*worst) >= *chosen.min_snr;
   }
 
   if (page) {

@@ -3,6 +3,7 @@
 #include "api/backends.h"
 #include "api/checked_output.h"
 #include "api/inputs.h"
+#include "base/heartbeat.h"
 #include "base/paths.h"
 #include "base/report_progress.h"
 #include "base/staged_output.h"
@@ -15,26 +16,29 @@ namespace russet {
 
 CompressReport compress(const std::string& model, const std::string& output,
                         const CompressOptions& options) {
+  CompressOptions chosen = options;
+  const Heartbeat heartbeat(chosen.progress);
   const Stopwatch stopwatch;
   check_package_output(output, model, nullptr);
-  api::check_apart_from(output, {options.config});
-  const runtime::SessionOptions session = api::open_backend({.threads = options.threads});
-  StagedOutput staged(output, StagedOutput::Kind::folder, options.force);
+  api::check_apart_from(output, {chosen.config});
+  const runtime::SessionOptions session = api::open_backend({.threads = chosen.threads});
+  StagedOutput staged(output, StagedOutput::Kind::folder, chosen.force);
 
-  const ir::Model original = api::read_program(model, {}, "compress", options.progress);
-  const optimize::Recipe recipe = optimize::resolve(options, original);
-  const optimize::Rewritten result =
-      optimize::run_passes(original, recipe, {}, *session.backend, options.progress);
-  write_checked_package(result.model, staged.path(), options.progress);
+  const ir::Model original = api::read_program(model, {}, "compress", chosen.progress);
+  const optimize::Recipe recipe = optimize::resolve(chosen, original);
+  optimize::Rewritten result =
+      optimize::run_passes(original, recipe, {}, *session.backend, chosen.progress);
 
   CompressReport report{
       .bytes_before = size_on_disk(model),
-      .bytes_after = size_on_disk(staged.path()),
+
       .minimum_os_before = std::string(ir::minimum_os(original.specification_version)),
       .minimum_os_after = std::string(ir::minimum_os(result.model.specification_version)),
       .ops = optimize::compress_outcomes(result.outcomes),
       .not_done = optimize::unmet_requests(recipe, result.outcomes)};
-  report_progress(options.progress, {.stage = "saving"});
+  write_checked_package(std::move(result.model), staged.path(), chosen.progress);
+  report.bytes_after = size_on_disk(staged.path());
+  report_progress(chosen.progress, {.stage = "saving"});
   staged.publish();
   report.seconds = stopwatch.seconds();
   return report;

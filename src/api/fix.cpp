@@ -3,6 +3,7 @@
 #include "analysis/calibration.h"
 #include "api/backends.h"
 #include "api/checked_output.h"
+#include "base/heartbeat.h"
 #include "base/report_progress.h"
 #include "base/staged_output.h"
 #include "check/agreement.h"
@@ -46,17 +47,19 @@ void compare(const ir::Model& original, const ir::Model& written,
 
 FixReport fix(const std::string& model, SampleSource* samples, const std::string& output,
               const FixOptions& options) {
-  const CheckOptions& common = options.check;
+  FixOptions chosen = options;
+  const Heartbeat heartbeat(chosen.check.progress);
+  const CheckOptions& common = chosen.check;
   const rules::Checker checker(common);
   check_package_output(output, model, samples);
-  StagedOutput staged(output, StagedOutput::Kind::folder, options.force);
+  StagedOutput staged(output, StagedOutput::Kind::folder, chosen.force);
 
   const ir::Model original = formats::read_model(model, common.function, common.progress);
   const Interface interface =
       at_place({.file = model}, [&] { return original.description.interface_of(common.function); });
   const std::vector<Sample> kept =
       samples != nullptr ? read_all(*samples, interface) : std::vector<Sample>();
-  const rules::RepairOptions repair{options.min_confidence, kept,
+  const rules::RepairOptions repair{chosen.min_confidence, kept,
                                     api::open_backend({common.threads, common.function}),
                                     common.progress};
 
@@ -64,7 +67,7 @@ FixReport fix(const std::string& model, SampleSource* samples, const std::string
   at_place({.file = model}, [&] {
     ir::Model repaired = as_written(original);
     report = rules::repair(repaired, checker, repair);
-    write_checked_package(repaired, staged.path(), common.progress);
+    write_checked_package(std::move(repaired), staged.path(), common.progress);
     if (!report.changed.empty())
       compare(original, formats::read_model(staged.path()), repair, report);
   });

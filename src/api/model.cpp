@@ -6,6 +6,7 @@
 #include "api/backends.h"
 #include "base/convert.h"
 #include "base/fail.h"
+#include "base/heartbeat.h"
 #include "base/suggest.h"
 #include "formats/model_file.h"
 #include "runtime/session.h"
@@ -65,8 +66,12 @@ struct Model::Impl {
   const runtime::Session session;
 };
 
-Model::Model(const std::string& path, const ModelOptions& options, const ProgressCallback& progress)
-    : impl_(std::make_unique<Impl>(path, options, progress)) {}
+Model::Model(const std::string& path, const ModelOptions& options,
+             const ProgressCallback& progress) {
+  ProgressCallback callback = progress;
+  const Heartbeat heartbeat(callback);
+  impl_ = std::make_unique<Impl>(path, options, callback);
+}
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
@@ -87,8 +92,11 @@ State Model::make_state() const {
 
 Features Model::predict(const Features& inputs, State* state,
                         const ProgressCallback& progress) const {
+  ProgressCallback callback;
+  if (progress) callback = std::cref(progress);
+  const Heartbeat heartbeat(callback);
   return impl_->session.run(inputs, {.states = state != nullptr ? &state->impl_->contents : nullptr,
-                                     .progress = &progress});
+                                     .progress = &callback});
 }
 
 void Model::predict(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,

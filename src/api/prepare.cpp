@@ -2,6 +2,7 @@
 
 #include "api/backends.h"
 #include "base/fail.h"
+#include "base/heartbeat.h"
 #include "data/made_up.h"
 #include "formats/model_file.h"
 #include "runtime/session.h"
@@ -10,6 +11,8 @@
 namespace russet {
 
 int64_t prepare(const std::string& model, SampleSource* samples, const PrepareOptions& options) {
+  PrepareOptions chosen = options;
+  const Heartbeat heartbeat(chosen.progress);
   int64_t total = 0;
   const backend::Caching caching{.options = CacheOptions::from_environment(),
                                  .on_failure = [](const Error& error) { throw error; },
@@ -17,13 +20,13 @@ int64_t prepare(const std::string& model, SampleSource* samples, const PrepareOp
   if (caching.options.size_limit == 0) {
     fail(ErrorCode::bad_argument, "the cache is turned off, since RUSSET_CACHE_SIZE is 0");
   }
-  const ir::Model loaded = formats::read_model(model, options.model.function, options.progress);
-  runtime::SessionOptions chosen = api::open_backend(options.model);
-  chosen.caching = caching;
-  const runtime::Session session(loaded, chosen);
+  const ir::Model loaded = formats::read_model(model, chosen.model.function, chosen.progress);
+  runtime::SessionOptions opened = api::open_backend(chosen.model);
+  opened.caching = caching;
+  const runtime::Session session(loaded, opened);
   runtime::States states = session.make_states();
   session.run(data::first_or_made_up_inputs(session.interface(), samples),
-              {.states = &states, .progress = &options.progress});
+              {.states = &states, .progress = &chosen.progress});
   return total;
 }
 

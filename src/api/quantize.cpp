@@ -5,6 +5,7 @@
 #include "api/checked_output.h"
 #include "api/inputs.h"
 #include "base/fail.h"
+#include "base/heartbeat.h"
 #include "base/paths.h"
 #include "base/report_progress.h"
 #include "base/staged_output.h"
@@ -61,7 +62,8 @@ std::vector<analysis::Reference> write_quantized(const std::string& path, Sample
   if (report.target && !report.target->met) return {};
 
   result.equalized = {};
-  write_checked_package(result.model, folder, options.progress);
+  result.outcomes = optimize::Outcomes();
+  write_checked_package(std::move(result.model), folder, options.progress);
   report.bytes_after = size_on_disk(folder);
   return std::move(calibration.references);
 }
@@ -70,24 +72,26 @@ std::vector<analysis::Reference> write_quantized(const std::string& path, Sample
 
 QuantizeReport quantize(const std::string& model, SampleSource* samples, const std::string& output,
                         const QuantizeOptions& options) {
+  QuantizeOptions chosen = options;
+  const Heartbeat heartbeat(chosen.progress);
   const Stopwatch stopwatch;
-  const optimize::AccuracyTarget target = optimize::target_of(options, output, samples != nullptr);
-  const runtime::SessionOptions session = api::open_backend({options.threads, options.function});
+  const optimize::AccuracyTarget target = optimize::target_of(chosen, output, samples != nullptr);
+  const runtime::SessionOptions session = api::open_backend({chosen.threads, chosen.function});
   check_package_output(output, model, samples);
-  api::check_apart_from(output, {options.config});
-  api::check_apart_from(output, options.stats);
-  StagedOutput staged(output, StagedOutput::Kind::folder, options.force);
+  api::check_apart_from(output, {chosen.config});
+  api::check_apart_from(output, chosen.stats);
+  StagedOutput staged(output, StagedOutput::Kind::folder, chosen.force);
 
   QuantizeReport report;
   const std::vector<analysis::Reference> references =
-      write_quantized(model, samples, staged.path(), options, target, session, report);
+      write_quantized(model, samples, staged.path(), chosen, target, session, report);
   if (!references.empty()) {
     ir::Model written = formats::read_model(staged.path());
     written.path = output;
     report.samples_checked = std::ssize(references);
-    report.outputs = analysis::measure_accuracy(written, session, references, options.progress);
+    report.outputs = analysis::measure_accuracy(written, session, references, chosen.progress);
   }
-  report_progress(options.progress, {.stage = "saving"});
+  report_progress(chosen.progress, {.stage = "saving"});
   if (!report.target || report.target->met) staged.publish();
   report.seconds = stopwatch.seconds();
   return report;

@@ -160,16 +160,30 @@ struct StagedOutput::Impl {
 
   /// For file systems that cannot swap. Between the steps the old output has a name that neither
   /// the destructor nor a sweep removes.
-  void replace_folder_in_two_steps() const {
+  void replace_folder_in_two_steps(const std::string& from) const {
     const std::string aside = fmt::format("{}/{}", staging, kReplacedName);
     rename_plainly(destination, aside);
     try {
-      rename_plainly(output, destination);
+      rename_plainly(from, destination);
     } catch (const Error&) {
       rename_plainly(aside, destination);
       throw;
     }
-    rename_plainly(aside, output);
+    rename_plainly(aside, from);
+  }
+
+  /// Moves `from`, which is the output or lies in it, to the destination.
+  void publish(const std::string& from) const {
+    flush_tree(from);
+    const bool exists = check_destination();
+    if (!rename_in_one_step(from, destination, exists)) {
+      if (exists && kind == Kind::folder) {
+        replace_folder_in_two_steps(from);
+      } else {
+        rename_plainly(from, destination);
+      }
+    }
+    flush(parent_of(destination));
   }
 };
 
@@ -193,17 +207,27 @@ StagedOutput::~StagedOutput() = default;
 
 const std::string& StagedOutput::path() const { return impl_->output; }
 
-void StagedOutput::publish() {
-  flush_tree(impl_->output);
-  const bool exists = impl_->check_destination();
-  if (!rename_in_one_step(impl_->output, impl_->destination, exists)) {
-    if (exists && impl_->kind == Kind::folder) {
-      impl_->replace_folder_in_two_steps();
-    } else {
-      rename_plainly(impl_->output, impl_->destination);
-    }
+void StagedOutput::publish() { impl_->publish(impl_->output); }
+
+std::string StagedFolders::add(const std::string& name) {
+  const std::string destination = fmt::format("{}/{}", parent_, name);
+  if (!holder_) holder_.emplace(destination, StagedOutput::Kind::folder, replace_);
+  holder_->impl_->destination = destination;
+  holder_->impl_->check_destination();
+  std::string folder = fmt::format("{}/{}", holder_->path(), name);
+  make_folders(folder);
+  names_.push_back(name);
+  return folder;
+}
+
+void StagedFolders::publish() {
+  if (!holder_) return;
+  StagedOutput::Impl& holder = *holder_->impl_;
+  for (const std::string& name : names_) {
+    holder.destination = fmt::format("{}/{}", parent_, name);
+    holder.publish(fmt::format("{}/{}", holder.output, name));
   }
-  flush(parent_of(impl_->destination));
+  holder_.reset();
 }
 
 void discard_unfinished_outputs() {

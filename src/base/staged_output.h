@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace russet {
 
@@ -24,8 +26,27 @@ class StagedOutput {
   void publish();
 
  private:
+  friend class StagedFolders;
   struct Impl;
   std::unique_ptr<Impl> impl_;
+};
+
+/// Folders for one parent, of which none appears until all are written. However many there are, it
+/// holds one descriptor.
+class StagedFolders {
+ public:
+  StagedFolders(std::string parent, bool replace) : parent_(std::move(parent)), replace_(replace) {}
+
+  /// Returns an empty folder to fill. Throws as StagedOutput does.
+  std::string add(const std::string& name);
+  void publish();
+
+ private:
+  std::string parent_;
+  bool replace_;
+  /// Holds them all, and is never published itself.
+  std::optional<StagedOutput> holder_;
+  std::vector<std::string> names_;
 };
 
 /// Throws if writing `output` would change `input`: if they are the same, or one holds the other.

@@ -16,6 +16,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "base/heartbeat.h"
 
 namespace russet {
 namespace {
@@ -147,7 +148,9 @@ class Crew {
         Share& share = shares_[(worker + i) % size()];
         while (share.next.load(std::memory_order_relaxed) < share.end && !failed_) {
           const int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
-          if (task < share.end) (*body_)(task, worker);
+          if (task >= share.end) break;
+          Heartbeat::beat();
+          (*body_)(task, worker);
         }
       }
     } catch (...) {
@@ -218,7 +221,10 @@ int ThreadPool::size() const { return impl_->size; }
 
 void ThreadPool::run(int64_t tasks, Body body) {
   if (tasks > 1 && size() > 1 && impl_->crew().try_run(tasks, body)) return;
-  for (int64_t task = 0; task < tasks; ++task) body(task, 0);
+  for (int64_t task = 0; task < tasks; ++task) {
+    if (task > 0) Heartbeat::beat();
+    body(task, 0);
+  }
 }
 
 void ThreadPool::split(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t)> body) {

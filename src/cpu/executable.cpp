@@ -55,7 +55,7 @@ class Executable final : public backend::Executable {
     const Buffer& buffer = schedule_.buffers[id];
     switch (buffer.kind) {
       case Buffer::Kind::temporary: return scratch + arena_start_ + arena_.offsets[id];
-      case Buffer::Kind::held: return const_cast<std::byte*>(buffer.contents.bytes().data());
+      case Buffer::Kind::held: return const_cast<std::byte*>(buffer.contents.get());
       case Buffer::Kind::input:
       case Buffer::Kind::output: return given(buffer.value);
       case Buffer::Kind::null: break;

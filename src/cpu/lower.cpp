@@ -23,6 +23,10 @@ struct Placement {
   Layout layout;
 };
 
+std::shared_ptr<const std::byte> elements_of(const Tensor& tensor) {
+  return {std::make_shared<Tensor>(tensor), tensor.bytes().data()};
+}
+
 class Lowerer final : public Lowering {
  public:
   Lowerer(const ops::Scope& scope, const backend::Subgraph& subgraph,
@@ -118,7 +122,7 @@ class Lowerer final : public Lowering {
 
   BufferId hold_buffer(const Tensor& table) override {
     schedule_.private_bytes += std::ssize(table.bytes());
-    return step_.reads.emplace_back(add_held(table));
+    return step_.reads.emplace_back(add_held(elements_of(table)));
   }
 
   BufferId prepare_buffer(const std::vector<ir::ValueId>& sources, const std::string& form,
@@ -135,7 +139,8 @@ class Lowerer final : public Lowering {
                  FunctionRef<Tensor()> make) {
     auto& tensors = weights_.tensors;
     auto found = tensors.find({sources, form});
-    if (found == tensors.end()) found = tensors.emplace(std::pair(sources, form), make()).first;
+    if (found == tensors.end())
+      found = tensors.emplace(std::pair(sources, form), elements_of(make())).first;
     return step_.reads.emplace_back(add_held(found->second));
   }
 
@@ -190,8 +195,8 @@ class Lowerer final : public Lowering {
     const DType dtype = natural_dtype(value);
     const BufferId buffer = find_or_convert(value, dtype, {});
     const Buffer output{.kind = Buffer::Kind::output,
-                        .bytes = byte_size(dtype, scope_.shape(value).count()),
-                        .value = value};
+                        .value = value,
+                        .bytes = byte_size(dtype, scope_.shape(value).count())};
     if (schedule_.buffers[buffer].kind == Buffer::Kind::temporary) {
       schedule_.buffers[buffer] = output;
     } else {
@@ -267,7 +272,7 @@ class Lowerer final : public Lowering {
     const int64_t bytes = byte_size(dtype, scope_.shape(value).count());
     return add_buffer({.kind = Buffer::Kind::temporary, .bytes = bytes});
   }
-  BufferId add_held(const Tensor& contents) {
+  BufferId add_held(const std::shared_ptr<const std::byte>& contents) {
     return add_buffer({.kind = Buffer::Kind::held, .contents = contents});
   }
 

@@ -24,7 +24,8 @@ class WeightStore {
 
 /// What bindings have derived from a function's constants, by sources and form.
 struct PreparedWeights {
-  std::map<std::pair<std::vector<ir::ValueId>, std::string>, Tensor> tensors;
+  std::map<std::pair<std::vector<ir::ValueId>, std::string>, std::shared_ptr<const std::byte>>
+      tensors;
   /// May be null.
   WeightStore* store = nullptr;
 };

@@ -16,9 +16,9 @@ struct Buffer {
     output,     ///< The same, to be written.
   };
   Kind kind = Kind::null;
-  int64_t bytes = 0;
   ir::ValueId value = 0;
-  Tensor contents;
+  int64_t bytes = 0;
+  std::shared_ptr<const std::byte> contents;
 };
 
 /// The work of one binding, or a conversion between two.

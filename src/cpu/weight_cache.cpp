@@ -131,6 +131,7 @@ void WeightCache::save() {
   try {
     publish(std::exchange(tensors_, {}));
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled) throw;
     caching_.on_failure(error);
   }
 }
@@ -154,6 +155,7 @@ void WeightCache::look_up() {
       phase_ = Phase::collecting;
     }
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled) throw;
     caching_.on_failure(error);
   }
 }

@@ -67,7 +67,11 @@ Tensor to_tensor(const Feature& feature) {
 }  // namespace
 
 ResultFile::ResultFile(const std::string& path, bool replace)
-    : path_(path), staged_(path, StagedOutput::Kind::file, replace) {}
+    : path_(path),
+      staged_(path, StagedOutput::Kind::file, replace),
+      spool_(open_file(staged_.path(), "w+be")) {
+  if (unlink(staged_.path().c_str()) != 0) fail_errno("write", path_);
+}
 
 void ResultFile::add(const Features& outputs) {
   for (const auto& [name, output] : outputs) {
@@ -83,19 +87,34 @@ void ResultFile::add(const Features& outputs) {
 
 void ResultFile::append(const std::string& name, const Tensor& tensor) {
   Column& column = columns_[name];
-  if (!column.spool) {
-    column.dtype = tensor.dtype();
-    // It has no name from here on, and so goes when it is closed.
-    column.spool = open_file(staged_.path(), "w+be");
-    if (unlink(staged_.path().c_str()) != 0) fail_errno("write", path_);
+  column.dtype = tensor.dtype();
+  Run* last = column.runs.empty() ? nullptr : &column.runs.back();
+  if (last != nullptr && last->count == 1) last->stride = spooled_ - last->start;
+  if (last != nullptr && last->shape == tensor.shape() &&
+      spooled_ == last->start + last->count * last->stride) {
+    ++last->count;
+  } else {
+    column.runs.push_back({tensor.shape(), samples_, spooled_});
   }
-  if (column.shapes.empty() || column.shapes.back().first != tensor.shape()) {
-    column.shapes.emplace_back(tensor.shape(), 0);
-  }
-  ++column.shapes.back().second;
   const std::span<const std::byte> bytes = tensor.bytes();
-  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, column.spool.get()) != 1) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), bytes.size(), 1, spool_.get()) != 1)
     fail_errno("write", path_);
+  spooled_ += std::ssize(bytes);
+}
+
+void ResultFile::read_runs(std::span<const Run> runs, int64_t size, int64_t offset,
+                           std::span<std::byte> buffer) const {
+  while (!buffer.empty()) {
+    const int64_t sample = runs[0].first + offset / size;
+    const Run& run = std::partition_point(
+        runs.begin(), runs.end(), [&](const Run& each) { return each.first <= sample; })[-1];
+    const int64_t adjacent = run.stride == size ? run.first + run.count - sample : 1;
+    const int64_t length = std::min(std::ssize(buffer), adjacent * size - offset % size);
+    const int64_t position = run.start + (sample - run.first) * run.stride + offset % size;
+    if (pread(fileno(spool_.get()), buffer.data(), length, position) != length)
+      fail_errno("write", path_);
+    offset += length;
+    buffer = buffer.subspan(length);
   }
 }
 
@@ -106,35 +125,34 @@ Shape ResultFile::stacked(Shape shape) const {
 
 void ResultFile::add_contents(const std::string& name, const Column& column,
                               FunctionRef<void()> poll, std::vector<ZipContent>& contents) const {
-  if (std::fflush(column.spool.get()) != 0) fail_errno("write", path_);
-  const int spool = fileno(column.spool.get());
-  int64_t start = 0;
-  const auto add_array = [&](const std::string& key, const Shape& shape) {
+  const auto add_array = [&](const std::string& key, const Shape& shape, std::span<const Run> runs,
+                             int64_t skipped) {
     const std::string header = make_npy_header(npy_type(column.dtype), shape);
-    const auto read = [this, header, spool, start, poll](int64_t at, std::span<std::byte> buffer) {
+    const int64_t size = byte_size(column.dtype, runs[0].shape.count());
+    const auto read = [=, this](int64_t at, std::span<std::byte> buffer) {
       poll();
       for (; at < std::ssize(header) && !buffer.empty(); buffer = buffer.subspan(1)) {
         buffer[0] = static_cast<std::byte>(header[at++]);
       }
-      const int64_t offset = start + at - std::ssize(header);
-      if (!buffer.empty() &&
-          pread(spool, buffer.data(), buffer.size(), offset) != std::ssize(buffer)) {
-        fail_errno("write", path_);
-      }
+      read_runs(runs, size, skipped * size + at - std::ssize(header), buffer);
     };
-    const int64_t size = byte_size(column.dtype, shape.count());
-    contents.push_back({key + ".npy", std::ssize(header) + size, read});
-    start += size;
+    contents.push_back(
+        {key + ".npy", std::ssize(header) + byte_size(column.dtype, shape.count()), read});
   };
 
-  if (column.shapes.size() == 1) return add_array(name, stacked(column.shapes[0].first));
-  int64_t sample = 0;
-  for (const auto& [shape, count] : column.shapes) {
-    for (int64_t i = 0; i < count; ++i) add_array(fmt::format("{}/{}", name, sample++), shape);
+  const Shape& shape = column.runs[0].shape;
+  if (std::all_of(column.runs.begin(), column.runs.end(),
+                  [&](const Run& run) { return run.shape == shape; })) {
+    return add_array(name, stacked(shape), column.runs, 0);
+  }
+  for (const Run& run : column.runs) {
+    for (int64_t i = 0; i < run.count; ++i)
+      add_array(fmt::format("{}/{}", name, run.first + i), run.shape, {&run, 1}, i);
   }
 }
 
 void ResultFile::publish(FunctionRef<void()> poll) {
+  if (std::fflush(spool_.get()) != 0) fail_errno("write", path_);
   std::vector<ZipContent> contents;
   for (const auto& [name, column] : columns_) add_contents(name, column, poll, contents);
   for (const auto& [name, texts] : texts_) {

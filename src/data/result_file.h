@@ -25,22 +25,37 @@ class ResultFile {
   void publish(FunctionRef<void()> poll);
 
  private:
+  /// Samples in a row whose values of one output have the same shape, and lie evenly apart in the
+  /// spool.
+  struct Run {
+    Shape shape;
+    /// The index of the first sample, and where its value lies.
+    int64_t first = 0;
+    int64_t start = 0;
+    int64_t stride = 0;
+    int64_t count = 1;
+  };
+
   /// One output of every sample so far.
   struct Column {
     DType dtype = DType::fp32;
-    /// Each shape in turn, with the number of samples in a row that had it.
-    std::vector<std::pair<Shape, int64_t>> shapes;
-    FileHandle spool{nullptr, nullptr};
+    std::vector<Run> runs;
   };
 
   void append(const std::string& name, const Tensor& tensor);
   void add_contents(const std::string& name, const Column& column, FunctionRef<void()> poll,
                     std::vector<ZipContent>& contents) const;
+  /// Fills `buffer` with the bytes from `offset` on, of runs whose values each take `size`.
+  void read_runs(std::span<const Run> runs, int64_t size, int64_t offset,
+                 std::span<std::byte> buffer) const;
   /// With a first axis that counts the samples, if there are several.
   Shape stacked(Shape shape) const;
 
   std::string path_;
   StagedOutput staged_;
+  /// One file with no name, which holds every array in the order in which it came.
+  FileHandle spool_;
+  int64_t spooled_ = 0;
   int64_t samples_ = 0;
   std::map<std::string, Column> columns_;
   /// An .npy header needs the length of the longest string, so these wait in memory.

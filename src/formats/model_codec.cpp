@@ -102,6 +102,7 @@ void decode_network(Message& message, int number, std::string_view kind, ir::Mod
   try {
     model.body = lower_neural_network(network, model.description.interface_of({}));
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::cancelled) throw;
     const std::string& layer = error.place().op;
     model.body = ir::ForeignModel{std::string(kind), MessageWriter().bytes(number, network).take(),
                                   layer.empty() ? error.message() : layer + ": " + error.message()};

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "base/fail.h"
+#include "base/heartbeat.h"
 #include "base/limits.h"
+#include "base/name_table.h"
 #include "ir/program.h"
 
 namespace russet::formats {
@@ -20,19 +21,20 @@ class NamesInScope {
   void leave_block() { blocks_.pop_back(); }
 
   void define(const std::string& name, ir::ValueId value) {
+    Heartbeat::beat();
     require(!name.empty(), "a value has no name");
-    require(blocks_.back().emplace(name, value).second, "'{}' is defined twice", name);
+    require(blocks_.back().add(name, value).second, "'{}' is defined twice", name);
   }
 
   ir::ValueId find(const std::string& name) const {
     for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
-      if (const auto found = block->find(name); found != block->end()) return found->second;
+      if (const ir::ValueId* found = block->find(name)) return *found;
     }
     fail(ErrorCode::bad_model, "'{}' is used where it is not defined", name);
   }
 
  private:
-  std::vector<std::unordered_map<std::string, ir::ValueId>> blocks_;
+  std::vector<NameTable<ir::ValueId>> blocks_;
 };
 
 }  // namespace russet::formats

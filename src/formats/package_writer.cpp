@@ -33,17 +33,16 @@ ModelFolder source_of(const ir::Model& model) {
 
 }  // namespace
 
-void write_package(const ir::Model& model, const std::string& folder,
-                   const ProgressCallback& progress) {
+void write_package(ir::Model model, const std::string& folder, const ProgressCallback& progress) {
   Manifest manifest{core_ml_item("model.mlmodel", "CoreML Model Specification"),
                     {core_ml_item("weights", "CoreML Model Weights")}};
   const std::string model_file = fmt::format("{}/{}", folder, manifest.model.path);
   make_folders(fmt::format("{}/{}", folder, manifest.others[0].path));
 
   at_place({.file = model.path}, [&] {
-    const ir::Model described = described_as_programs(model);
+    model = described_as_programs(std::move(model));
     WeightWriter weights(parent_of(model_file), progress);
-    std::string contents = encode_model(described, weights);
+    std::string contents = encode_model(model, weights);
     write_file(model_file, contents);
     contents += weights.finish();
 

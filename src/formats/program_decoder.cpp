@@ -50,6 +50,7 @@ class FunctionDecoder {
     for (const std::string_view input : inputs) block.inputs.push_back(declare(input));
     const std::vector<std::string_view> ops = message.repeated(field::block::kOperations);
     check_limit(Limit::ops, op_count_ += std::ssize(ops), "ops are in one function");
+    block.operations.reserve(ops.size());
     for (const std::string_view op : ops) block.operations.push_back(decode_op(Message(op)));
     for (const std::string& name : message.texts(field::block::kOutputs)) {
       block.outputs.push_back(names_.find(name));

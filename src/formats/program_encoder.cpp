@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/fail.h"
+#include "base/heartbeat.h"
 #include "formats/constant_codec.h"
 #include "formats/names_in_scope.h"
 #include "formats/program_codec.h"
@@ -48,7 +48,7 @@ class FunctionEncoder {
  public:
   FunctionEncoder(const ir::Function& function, WeightWriter& weights)
       : function_(function), weights_(weights), use_def_(function) {
-    for (const ir::Value& value : function.values) taken_names_.insert(value.name);
+    for (const ir::Value& value : function.values) taken_names_.add(value.name);
   }
 
   std::string encode() {
@@ -86,6 +86,7 @@ class FunctionEncoder {
       }
     }
     for (const ir::Operation& op : block.operations) {
+      Heartbeat::beat();
       if (op.is_const() && is_written_only_as_literal(op.outputs.at(0))) continue;
       at_place({.op = ir::describe(function_, op)}, [&] { append_op(op, out); });
     }
@@ -146,7 +147,7 @@ class FunctionEncoder {
   std::string name_for(ir::ValueId id, const std::string& stem, MessageWriter& block) {
     if (!function_[id].name.empty()) return refer_to(id);
     std::string name = stem;
-    for (int n = 1; !taken_names_.insert(name).second; ++n) name = fmt::format("{}_{}", stem, n);
+    for (int n = 1; !taken_names_.add(name).second; ++n) name = fmt::format("{}_{}", stem, n);
     block.message(field::block::kOperations,
                   MessageWriter()
                       .text(field::op::kType, "const")
@@ -164,7 +165,7 @@ class FunctionEncoder {
   WeightWriter& weights_;
   ir::UseDef use_def_;
   NamesInScope names_;
-  std::unordered_set<std::string> taken_names_;
+  NameTable<bool> taken_names_;
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ Float load(std::string_view payload) {
 }  // namespace
 
 Message::Message(std::string_view encoded) try {
+  if (!encoded.empty()) fields_.reserve(4);
   protozero::pbf_reader reader(encoded.data(), encoded.size());
   const auto position = [&] { return encoded.data() + (encoded.size() - reader.length()); };
   for (const char* start = position(); reader.next(); start = position()) {

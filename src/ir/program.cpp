@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/heartbeat.h"
 
 namespace russet::ir {
 
@@ -36,6 +37,7 @@ ValueId Function::add(Value value) {
 
 void for_each_op(const Block& block, FunctionRef<void(const Operation&)> visit) {
   for (const Operation& op : block.operations) {
+    Heartbeat::beat();
     visit(op);
     for (const Block& nested : op.blocks) for_each_op(nested, visit);
   }
@@ -43,6 +45,7 @@ void for_each_op(const Block& block, FunctionRef<void(const Operation&)> visit) 
 
 void edit_each_op(Block& block, FunctionRef<void(Operation&)> edit) {
   for (Operation& op : block.operations) {
+    Heartbeat::beat();
     edit(op);
     for (Block& nested : op.blocks) edit_each_op(nested, edit);
   }

@@ -1,6 +1,7 @@
 #include "ir/use_def.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace russet::ir {
@@ -34,18 +35,25 @@ void remove_dead_ops(Block& block, std::vector<bool>& live) {
 
 UseDef::UseDef(const Function& function)
     : producers_(function.values.size()),
-      consumers_(function.values.size()),
+      starts_(function.values.size() + 1),
       returned_(function.values.size()) {
   for (const ValueId value : function.body.outputs) returned_[value] = true;
+  std::vector<std::pair<ValueId, const Operation*>> uses;
   for_each_op(function.body, [&](const Operation& op) {
     for (const Argument& argument : op.inputs) {
-      for (const ValueId value : argument.values) consumers_[value].push_back(&op);
+      for (const ValueId value : argument.values) uses.emplace_back(value, &op);
     }
     for (const ValueId value : op.outputs) producers_[value] = &op;
     for (const Block& block : op.blocks) {
       for (const ValueId value : block.outputs) returned_[value] = true;
     }
   });
+
+  for (const auto& [value, op] : uses) ++starts_[value];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  consumers_.resize(uses.size());
+  for (auto use = uses.rbegin(); use != uses.rend(); ++use)
+    consumers_[--starts_[use->first]] = use->second;
 }
 
 void remove_dead_ops(Function& function) {

@@ -3,17 +3,21 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/heartbeat.h"
 #include "ops/registry.h"
 
 namespace russet::ops {
 
 Builder::Builder(ir::Function& function)
     : function_(function), operations_(&function.body.operations) {
-  for (const ir::Value& value : function.values) names_.emplace(value.name, 0);
-  ir::for_each_op(function.body, [&](const ir::Operation& op) { names_.emplace(op.name, 0); });
+  for (const ir::Value& value : function.values) names_.add(value.name, 0);
+  ir::for_each_op(function.body, [&](const ir::Operation& op) { names_.add(op.name, 0); });
 }
 
-void Builder::append(ir::Operation op) { operations_->push_back(std::move(op)); }
+void Builder::append(ir::Operation op) {
+  Heartbeat::beat();
+  operations_->push_back(std::move(op));
+}
 
 ir::ValueId Builder::input(std::string_view name, const ir::Type& type) {
   return function_.body.inputs.emplace_back(value(name, type));
@@ -74,8 +78,8 @@ ir::ValueId Builder::typed_op(std::string_view type, Inputs inputs, const ir::Ty
 
 std::string Builder::unique_name(std::string_view hint) {
   std::string name(hint);
-  while (!names_.emplace(name, 0).second) {
-    name = fmt::format("{}_{}", hint, ++names_[std::string(hint)]);
+  while (!names_.add(name, 0).second) {
+    name = fmt::format("{}_{}", hint, ++*names_.add(hint).first);
   }
   return name;
 }

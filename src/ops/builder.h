@@ -2,9 +2,9 @@
 
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "base/name_table.h"
 #include "ir/program.h"
 
 namespace russet::ops {
@@ -53,7 +53,7 @@ class Builder {
   ir::Function& function_;
   std::vector<ir::Operation>* operations_;
   /// The names in use, each with the last suffix that was tried on it.
-  std::unordered_map<std::string, int> names_;
+  NameTable<int> names_;
 };
 
 }  // namespace russet::ops

@@ -9,7 +9,7 @@ namespace russet::optimize {
 /// What the passes know of the data.
 struct Evidence {
   analysis::Statistics statistics;
-  /// May be null unless the recipe has GPTQ.
+  /// Null for a recipe that needs no data.
   const Hessians* hessians = nullptr;
 };
 

@@ -1,7 +1,6 @@
 #include "optimize/passes.h"
 
 #include "base/fail.h"
-#include "base/report_progress.h"
 #include "ir/stages.h"
 #include "optimize/activations/bias_correction.h"
 #include "optimize/activations/equalization.h"
@@ -34,7 +33,7 @@ Rewritten run_passes(ir::Model model, const Recipe& recipe, Evidence evidence,
     analysis::Statistics& statistics = evidence.statistics;
     Rewritten result;
     const Rescaled rescaled = equalize(model, statistics, recipe, progress, result.outcomes);
-    result.equalized = model;
+    if (evidence.hessians != nullptr) result.equalized = model;
     result.model = std::move(model);
 
     const auto hessian_of = [&](const ir::Constant& weight) {
@@ -43,16 +42,13 @@ Rewritten run_passes(ir::Model model, const Recipe& recipe, Evidence evidence,
     WeightCompressor weights(recipe, hessian_of, backend.pool(), progress);
     ir::edit_each_function(result.model, [&](const std::string& label, ir::Function& function) {
       const Recorder recorder(label, function, result.outcomes);
-      const auto starts = [&](Step step) {
-        if (recipe.has(step)) report_progress(progress, {"rewriting"});
-        return recipe.has(step);
-      };
+
       at_place({.function = label}, [&] {
-        if (starts(Step::decompress)) decompress(function, recipe, backend, recorder);
-        if (starts(Step::fp16)) convert_to_fp16(function, recipe, backend.pool(), recorder);
-        if (starts(Step::activations))
+        if (recipe.has(Step::decompress)) decompress(function, recipe, backend, recorder);
+        if (recipe.has(Step::fp16)) convert_to_fp16(function, recipe, backend.pool(), recorder);
+        if (recipe.has(Step::activations))
           quantize_activations(function, statistics.at(label), recipe, recorder);
-        if (starts(Step::weights)) weights.compress(function, recorder);
+        if (recipe.has(Step::weights)) weights.compress(function, recorder);
       });
     });
     raise_opset_as_needed(result.model);

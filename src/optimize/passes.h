@@ -8,7 +8,8 @@ namespace russet::optimize {
 
 struct Rewritten {
   ir::Model model;
-  /// The original in float, but with the scaled channels and the names that `model` has.
+  /// The original in float, but with the scaled channels and the names that `model` has. Empty
+  /// without evidence.
   ir::Model equalized;
   Outcomes outcomes;
   std::optional<double> int8_share;

@@ -125,15 +125,17 @@ Image make_image(const TensorView& tensor, const FeatureDescription& description
 
 }  // namespace
 
-size_t index_of(const std::vector<FeatureDescription>& features, std::string_view name,
-                std::string_view role) {
-  for (size_t i = 0; i < features.size(); ++i) {
-    if (features[i].name == name) return i;
-  }
+FeatureIndex::FeatureIndex(const std::vector<FeatureDescription>& features, std::string_view role)
+    : features_(features), role_(role) {
+  for (size_t i = 0; i < features.size(); ++i) indices_.emplace(features[i].name, i);
+}
+
+size_t FeatureIndex::index_of(std::string_view name) const {
+  if (const auto found = indices_.find(name); found != indices_.end()) return found->second;
   std::vector<std::string_view> names;
-  names.reserve(features.size());
-  for (const FeatureDescription& feature : features) names.push_back(feature.name);
-  fail(ErrorCode::bad_data, "the model has no {} '{}'; {}", role, name, suggest(name, names));
+  names.reserve(features_.size());
+  for (const FeatureDescription& feature : features_) names.push_back(feature.name);
+  fail(ErrorCode::bad_data, "the model has no {} '{}'; {}", role_, name, suggest(name, names));
 }
 
 void load_input(const TensorView& array, const InputTarget& target) {

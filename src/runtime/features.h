@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/workspace.h"
@@ -11,9 +12,20 @@
 
 namespace russet::runtime {
 
-/// The index of the feature called `name`. Throws if there is none; `role` is "input" or "output".
-size_t index_of(const std::vector<FeatureDescription>& features, std::string_view name,
-                std::string_view role);
+/// Finds features by name. They must outlive it.
+class FeatureIndex {
+ public:
+  /// `role` is "input" or "output".
+  FeatureIndex(const std::vector<FeatureDescription>& features, std::string_view role);
+
+  /// Throws if there is no such feature. Otherwise it allocates nothing.
+  size_t index_of(std::string_view name) const;
+
+ private:
+  const std::vector<FeatureDescription>& features_;
+  std::string_view role_;
+  std::unordered_map<std::string_view, size_t> indices_;
+};
 
 /// How an input is to lie in its slot.
 struct InputTarget {

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "base/heartbeat.h"
 #include "base/limits.h"
 #include "ops/registry.h"
 #include "runtime/plan.h"
@@ -65,6 +66,7 @@ void FoldingScope::pin(ir::ValueId id, const Tensor& contents) {
 }
 
 bool FoldingScope::add_op(const ir::Operation& op) {
+  Heartbeat::beat();
   const bool known = is_foldable(*this, op, [&](ir::ValueId id) { return is_known(id); });
   at_place({.op = ir::describe(function(), op)}, [&] {
     const ops::Call call(*this, op);

@@ -1,6 +1,8 @@
 #include "runtime/program_stage.h"
 
 #include <algorithm>
+#include <set>
+#include <unordered_map>
 
 #include "base/convert.h"
 #include "base/fail.h"
@@ -19,13 +21,13 @@ const ir::Function& validated(const ir::Function& function) {
 /// The values among `candidates` that the features name.
 ValueIds match(const ir::Function& function, const ValueIds& candidates,
                const std::vector<FeatureDescription>& features) {
+  std::unordered_map<std::string_view, ir::ValueId> by_name;
+  for (const ir::ValueId id : candidates) by_name.emplace(function[id].name, id);
   ValueIds ids;
   for (const FeatureDescription& feature : features) {
-    const auto found = std::find_if(candidates.begin(), candidates.end(), [&](ir::ValueId id) {
-      return function[id].name == feature.name;
-    });
-    require(found != candidates.end(), "the program lacks the feature '{}'", feature.name);
-    ids.push_back(*found);
+    const auto found = by_name.find(feature.name);
+    require(found != by_name.end(), "the program lacks the feature '{}'", feature.name);
+    ids.push_back(found->second);
   }
   return ids;
 }
@@ -66,14 +68,15 @@ ProgramStage::ProgramStage(const ir::Function& function, const Interface& interf
     : Stage(interface, *setup.options.backend),
       precision_(setup.options.precision),
       pure_(purify(validated(function))),
+      function_(*pure_.function),
       inputs_(match(function, function.body.inputs, interface.inputs)),
       outputs_(match(function, function.body.outputs, interface.outputs)),
-      executor_(pure_.function, function, setup.watch ? setup.watch(function) : ValueIds(),
+      executor_(function_, function, setup.watch ? setup.watch(function) : ValueIds(),
                 setup.options),
-      workspaces_(backend_, pure_.function.values.size()) {
+      workspaces_(backend_, function_.values.size()) {
+  const std::set<ir::ValueId> described(inputs_.begin(), inputs_.end());
   for (const ir::ValueId id : function.body.inputs) {
-    const bool described = std::find(inputs_.begin(), inputs_.end(), id) != inputs_.end();
-    require(described || function[id].type.kind == ir::TypeKind::state,
+    require(described.contains(id) || function[id].type.kind == ir::TypeKind::state,
             "the model does not describe the input '{}' that its program takes", function[id].name);
   }
 }
@@ -107,7 +110,7 @@ void ProgramStage::run_into(std::span<const InputBuffer> inputs,
   }
   execute(*workspace, context);
   for (const OutputBuffer& output : outputs) {
-    const ir::ValueId id = outputs_[index_of(interface_.outputs, output.name, "output")];
+    const ir::ValueId id = outputs_[output_names_.index_of(output.name)];
     copy_output(view_of(id, *workspace), output.view, output.name, backend_);
   }
   store_states(*workspace, context);
@@ -115,7 +118,7 @@ void ProgramStage::run_into(std::span<const InputBuffer> inputs,
 
 InputTarget ProgramStage::target_of(size_t input, Workspace& workspace) const {
   const FeatureDescription& description = interface_.inputs[input];
-  const DType dtype = pure_.function[inputs_[input]].type.dtype;
+  const DType dtype = function_[inputs_[input]].type.dtype;
   const bool rounds = dtype == DType::fp16 && precision_ != Precision::fp32;
   return {description, dtype, rounds, workspace.slots[inputs_[input]], backend_};
 }
@@ -123,14 +126,14 @@ InputTarget ProgramStage::target_of(size_t input, Workspace& workspace) const {
 void ProgramStage::execute(Workspace& workspace, const RunContext& context) const {
   for (const ir::ValueId id : inputs_) {
     // A description cannot declare a scalar, and has the shape [1] in its place.
-    const ir::Type& type = pure_.function[id].type;
+    const ir::Type& type = function_[id].type;
     Slot& slot = workspace.slots[id];
     if (type.ranked && type.shape.rank() == 0 && slot.shape().count() == 1) {
       slot.borrow(slot.data(), {});
     }
   }
   for (const PureFunction::StateValues& state : pure_.states) {
-    const ir::Value& declared = pure_.function[state.before];
+    const ir::Value& declared = function_[state.before];
     const Tensor& contents = state_named(declared.name, context);
     if (contents.shape() != declared.type.shape ||
         contents.dtype() != backend::compute_dtype(declared.type.dtype)) {
@@ -144,7 +147,7 @@ void ProgramStage::execute(Workspace& workspace, const RunContext& context) cons
   executor_.run(workspace, context);
 
   for (const PureFunction::StateValues& state : pure_.states) {
-    const ir::Value& declared = pure_.function[state.before];
+    const ir::Value& declared = function_[state.before];
     const Shape& written = workspace.slots[state.after].shape();
     require(written == declared.type.shape, "the state '{}' has the shape {}, but is given {}",
             declared.name, declared.type.shape, written);
@@ -154,14 +157,14 @@ void ProgramStage::execute(Workspace& workspace, const RunContext& context) cons
 void ProgramStage::store_states(const Workspace& workspace, const RunContext& context) const {
   for (const PureFunction::StateValues& state : pure_.states) {
     if (state.after == state.before) continue;
-    Tensor& contents = state_named(pure_.function[state.before].name, context);
+    Tensor& contents = state_named(function_[state.before].name, context);
     convert(view_of(state.after, workspace), contents.mutable_view());
   }
 }
 
 TensorView ProgramStage::view_of(ir::ValueId id, const Workspace& workspace) const {
   const Slot& slot = workspace.slots[id];
-  const ir::Value& value = pure_.function[id];
+  const ir::Value& value = function_[id];
   if (pure_.classifier &&
       (id == pure_.classifier->label_output || id == pure_.classifier->scores_output)) {
     fail(ErrorCode::bad_argument, "'{}' is not an array", value.name);

@@ -28,6 +28,7 @@ class ProgramStage final : public Stage {
 
   const Precision precision_;
   const PureFunction pure_;
+  const ir::Function& function_;
   /// In the order of the interface.
   const std::vector<ir::ValueId> inputs_;
   const std::vector<ir::ValueId> outputs_;

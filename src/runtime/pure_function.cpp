@@ -120,11 +120,23 @@ std::optional<PureFunction::Classifier> take_classifier(ir::Function& function) 
   return classifier;
 }
 
+bool is_pure(const ir::Function& function) {
+  bool pure =
+      std::none_of(function.body.inputs.begin(), function.body.inputs.end(),
+                   [&](ir::ValueId id) { return function[id].type.kind == ir::TypeKind::state; });
+  ir::for_each_op(function.body, [&](const ir::Operation& op) {
+    pure = pure && op.type != "classify" && !op.type.ends_with("_state");
+  });
+  return pure;
+}
+
 }  // namespace
 
 PureFunction purify(const ir::Function& source) {
-  PureFunction pure{source};
-  ir::Function& function = pure.function;
+  if (is_pure(source)) return {{std::shared_ptr<void>(), &source}};
+  const auto copy = std::make_shared<ir::Function>(source);
+  PureFunction pure{copy};
+  ir::Function& function = *copy;
 
   CurrentValues current;
   for (const ir::ValueId input : function.body.inputs) {

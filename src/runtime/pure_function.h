@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -23,12 +24,14 @@ struct PureFunction {
     ir::ValueId scores_output;
   };
 
-  ir::Function function;
+  /// Is the source itself if that had nothing to take out.
+  std::shared_ptr<const ir::Function> function;
   std::vector<StateValues> states;
   std::optional<Classifier> classifier;
 };
 
 /// Takes `read_state`, `write_state` and `classify` out of a valid function. Value ids are kept.
+/// `source` must outlive the result.
 PureFunction purify(const ir::Function& source);
 
 }  // namespace russet::runtime

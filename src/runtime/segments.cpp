@@ -96,11 +96,9 @@ class Cutter {
 
   void give_out_constants(Segment& segment, const std::vector<ir::ValueId>& values) const {
     std::vector<ir::ValueId>& outputs = segment.outputs;
+    std::unordered_set<ir::ValueId> given(outputs.begin(), outputs.end());
     for (const ir::ValueId value : values) {
-      if (!constants_.is_constant(value)) continue;
-      if (std::find(outputs.begin(), outputs.end(), value) == outputs.end()) {
-        outputs.push_back(value);
-      }
+      if (constants_.is_constant(value) && given.insert(value).second) outputs.push_back(value);
     }
   }
 

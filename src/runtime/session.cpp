@@ -81,7 +81,7 @@ States Session::make_states() const {
 
 Features Session::run(const Features& inputs, const RunContext& context) const {
   return at_place(impl_->place, [&] {
-    for (const auto& input : inputs) index_of(interface().inputs, input.first, "input");
+    for (const auto& input : inputs) impl_->stage->input_names().index_of(input.first);
     impl_->model.files.check_unchanged();
     Features outputs = impl_->stage->run(inputs, context);
     impl_->model.files.check_unchanged();
@@ -92,8 +92,8 @@ Features Session::run(const Features& inputs, const RunContext& context) const {
 void Session::run(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                   const RunContext& context) const {
   at_place(impl_->place, [&] {
-    for (const InputBuffer& input : inputs) index_of(interface().inputs, input.name, "input");
-    for (const OutputBuffer& output : outputs) index_of(interface().outputs, output.name, "output");
+    for (const InputBuffer& input : inputs) impl_->stage->input_names().index_of(input.name);
+    for (const OutputBuffer& output : outputs) impl_->stage->output_names().index_of(output.name);
     impl_->model.files.check_unchanged();
     impl_->stage->run_into(inputs, outputs, context);
     impl_->model.files.check_unchanged();

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "ir/model.h"
+#include "runtime/features.h"
 #include "runtime/run_context.h"
 #include "runtime/session_options.h"
 #include "russet/model.h"
@@ -27,12 +28,20 @@ class Stage {
   virtual void run_into(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                         const RunContext& context) const;
 
+  const FeatureIndex& input_names() const { return input_names_; }
+  const FeatureIndex& output_names() const { return output_names_; }
+
  protected:
   Stage(const Interface& interface, backend::Backend& backend)
-      : interface_(interface), backend_(backend) {}
+      : interface_(interface),
+        backend_(backend),
+        input_names_(interface.inputs, "input"),
+        output_names_(interface.outputs, "output") {}
 
   const Interface& interface_;
   backend::Backend& backend_;
+  const FeatureIndex input_names_;
+  const FeatureIndex output_names_;
 };
 
 /// Throws for a kind of model that Russet cannot run.

@@ -88,10 +88,22 @@ ChannelHistograms plain_channel_histograms(std::span<const float> values, int64_
     const float x = values[i];
     const int64_t channel = i / run % channels;
     const int below = x == 0 ? kBins : quarter_octave(magnitude) - quarter_octave(x);
-    ++plain.counts[((x < 0 ? kBins : 0) + std::min(below, kBins - 1)) * channels + channel];
+    plain.counts.add(((x < 0 ? kBins : 0) + std::min(below, kBins - 1)) * channels + channel, 1);
     plain.ranges[channel].include({x, x});
   }
   return plain;
+}
+
+TEST(Counters, CountPastOneByteAndKeepTheirCountsAsTheyGrow) {
+  Counters<int64_t> counters(2);
+  counters.increment(1000, [](int64_t i) { return i % 4 == 0 ? 0 : 1; });
+  counters.grow(3);
+  counters.add(0, 6);
+  counters.add(2, int64_t{1} << 40);
+  counters.increment(1, [](int64_t) { return 2; });
+  EXPECT_EQ(counters[0], 256);
+  EXPECT_EQ(counters[1], 750);
+  EXPECT_EQ(counters[2], (int64_t{1} << 40) + 1);
 }
 
 TEST(ChannelHistograms, AgreeWithAPlainLoopAlongEveryAxis) {

@@ -17,7 +17,7 @@ TEST(Arena, LiveBuffersNeverOverlapAndDeadOnesAreReused) {
   std::vector<BufferId> last_step(kSteps + 1);
   for (BufferId id = 1; id <= kSteps; ++id) {
     const auto bytes = static_cast<int64_t>(1 + random() % kLargest);
-    schedule.buffers.push_back({Buffer::Kind::temporary, bytes});
+    schedule.buffers.push_back({.kind = Buffer::Kind::temporary, .bytes = bytes});
     const auto read = static_cast<BufferId>(id - std::min<size_t>(id, 1 + random() % kReach));
     schedule.steps.push_back({.reads = {read}, .writes = {id}});
     last_step[id] = last_step[read] = id;

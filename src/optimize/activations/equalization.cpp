@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/report_progress.h"
+#include "cpu/coding/conversion.h"
 #include "cpu/kernels/extremes.h"
 #include "ir/editing.h"
 #include "ir/stages.h"
@@ -12,7 +13,6 @@
 #include "ops/traits.h"
 #include "optimize/ranges/activation_ranges.h"
 #include "optimize/ranges/noise_model.h"
-#include "optimize/weights/weight_matrix.h"
 
 namespace russet::optimize {
 namespace {
@@ -101,7 +101,7 @@ struct Rescaling {
       }
     }
     ThreadPool this_thread(1);
-    return converted(result, original.dtype(), this_thread);
+    return cpu::converted(result, original.dtype(), this_thread);
   }
 };
 
@@ -185,7 +185,7 @@ class Equalizer {
       largest /= kLargestScale;  // Both its rows and its columns may be scaled.
     }
     ThreadPool this_thread(1);
-    const Tensor floats = converted(constant->tensor(), DType::fp32, this_thread);
+    const Tensor floats = cpu::converted(constant->tensor(), DType::fp32, this_thread);
     const kernels::Extremes found =
         kernels::find_extremes(floats.values<float>().data(), floats.count());
     return floats.count() > 0 && !found.has_nan && !found.has_infinity &&

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "base/half.h"
+#include "cpu/coding/conversion.h"
 #include "ops/builder.h"
 #include "optimize/precision/fp16_plan.h"
-#include "optimize/weights/weight_matrix.h"
 
 namespace russet::optimize {
 namespace {
@@ -16,12 +16,12 @@ using ir::ValueId;
 
 ir::Constant as_fp16(const ir::Constant& constant, bool avoids_zero, ThreadPool& pool) {
   return {DType::fp16, constant.shape(), [=, &pool] {
-            if (!avoids_zero) return converted(constant.tensor(), DType::fp16, pool);
-            Tensor copy = converted(constant.tensor(), DType::fp32, pool);
+            if (!avoids_zero) return cpu::converted(constant.tensor(), DType::fp16, pool);
+            Tensor copy = cpu::converted(constant.tensor(), DType::fp32, pool);
             for (float& x : copy.mutable_values<float>()) {
               if (x != 0 && std::abs(x) < kHalfMin) x = std::copysign(kHalfMin, x);
             }
-            return converted(copy, DType::fp16, pool);
+            return cpu::converted(copy, DType::fp16, pool);
           }};
 }
 

@@ -6,6 +6,8 @@
 #include <limits>
 #include <numeric>
 
+#include "base/heartbeat.h"
+
 namespace russet::optimize {
 namespace {
 
@@ -236,6 +238,7 @@ Range percentile_range(const Distribution& distribution, double percentile) {
 }
 
 RangeAndError mse_range(const Distribution& distribution, Range unclipped) {
+  Heartbeat::beat();
   const SideError below(distribution.below);
   const SideError above(distribution.above);
   const double extents[2] = {-distribution.range.low, distribution.range.high};
@@ -265,6 +268,7 @@ RangeAndError mse_range(const Distribution& distribution, Range unclipped) {
 Range entropy_range(const Distribution& distribution) {
   constexpr size_t kCells = 2048;
   constexpr size_t kFewestKept = 256;
+  Heartbeat::beat();
   const Range& whole = distribution.range;
   if (whole.magnitude() == 0) return whole;
   const double cell_width = double{whole.magnitude()} / kCells;

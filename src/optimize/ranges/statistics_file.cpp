@@ -109,11 +109,13 @@ MessageWriter encode(const analysis::Histogram& seen) {
 }
 
 MessageWriter encode(const ChannelHistograms& seen) {
+  std::vector<int64_t> counts(seen.counts.size());
+  for (size_t i = 0; i < counts.size(); ++i) counts[i] = seen.counts[i];
   return MessageWriter()
       .bytes(channels::kRanges, bytes_of(seen.ranges))
       .integer(channels::kRows, seen.rows)
       .integer(channels::kTop, seen.top)
-      .integers(channels::kCounts, std::vector<int64_t>(seen.counts.begin(), seen.counts.end()));
+      .integers(channels::kCounts, counts);
 }
 
 int64_t in_range(int64_t number, int64_t least, int64_t greatest) {
@@ -154,7 +156,7 @@ ChannelHistograms decode_channels(Message message) {
   seen.rows = in_range(message.integer(channels::kRows), 0, std::numeric_limits<uint32_t>::max());
   seen.top = static_cast<int>(in_range(message.integer(channels::kTop), ChannelHistograms::kBins,
                                        ChannelHistograms::kHighestTop));
-  for (size_t i = 0; i < counts.size(); ++i) seen.counts[i] = in_range(counts[i], 0, seen.rows);
+  for (size_t i = 0; i < counts.size(); ++i) seen.counts.add(i, in_range(counts[i], 0, seen.rows));
   return seen;
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "optimize/weights/weight_matrix.h"
+#include "cpu/coding/conversion.h"
 #include "runtime/folding_scope.h"
 #include "runtime/validate.h"
 
@@ -32,7 +32,7 @@ class Decoder {
 
   Shape shape(ir::ValueId id) const { return scope_.shape(id); }
   Tensor value(ir::ValueId id) const {
-    return converted(scope_.value(id), function_[id].type.dtype, pool_);
+    return cpu::converted(scope_.value(id), function_[id].type.dtype, pool_);
   }
 
  private:

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "optimize/weights/weight_matrix.h"
+#include "cpu/coding/conversion.h"
 
 namespace russet::optimize {
 namespace {
@@ -68,7 +68,7 @@ PruningPattern pattern_of(const Pruning& pruning) {
 }
 
 Tensor prune(const Tensor& matrix, const Pruning& pruning, ThreadPool& pool) {
-  Tensor pruned = converted(matrix, DType::fp32, pool);
+  Tensor pruned = cpu::converted(matrix, DType::fp32, pool);
   const PruningPattern pattern = pattern_of(pruning);
   const Bundles bundles = {pruned.mutable_values<float>(), pattern.length,
                            matrix.shape().strides()[pattern.axis]};

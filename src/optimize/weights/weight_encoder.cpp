@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fail.h"
+#include "cpu/coding/conversion.h"
 #include "cpu/kernels/extremes.h"
 #include "cpu/kernels/rounding.h"
 #include "ir/reinterpret.h"
@@ -74,7 +75,7 @@ void set_scales(Parts& parts, const std::vector<Encoding>& encodings, const Shap
       encodings.begin(), encodings.end(), codes_of(zero_points).begin(),
       [](const Encoding& encoding) { return static_cast<uint8_t>(encoding.zero_point); });
   const WeightAxes axes = job.scheme.axes;
-  parts.scales = from_matrix(converted(scales, job.real(), job.pool), grid, axes, job.pool);
+  parts.scales = from_matrix(cpu::converted(scales, job.real(), job.pool), grid, axes, job.pool);
   parts.zero_points = packed(from_matrix(zero_points, grid, axes, job.pool), encodings[0].dtype);
 }
 
@@ -155,7 +156,8 @@ Parts compute(const Job& job) {
     parts.mask = packed(mask, DType::uint1);
     data = is_coded ? stored_elements<uint8_t>(data, mask) : stored_elements<float>(data, mask);
   }
-  parts.data = is_coded ? packed(data, job.data_type()) : converted(data, job.real(), job.pool);
+  parts.data =
+      is_coded ? packed(data, job.data_type()) : cpu::converted(data, job.real(), job.pool);
   return parts;
 }
 

@@ -47,12 +47,6 @@ Tensor from_matrix(const Tensor& matrix, const Shape& shape, WeightAxes axes, Th
   return weight;
 }
 
-Tensor converted(const Tensor& tensor, DType dtype, ThreadPool& pool) {
-  Tensor copy(dtype, tensor.shape());
-  kernels::copy(tensor.view(), copy.mutable_view(), pool);
-  return copy;
-}
-
 void for_each_run(const Tensor& matrix, int64_t length, ThreadPool& pool,
                   FunctionRef<void(int64_t run, std::span<const float> values)> visit) {
   // Enough to be worth a task, and few enough to stay in cache.

@@ -23,9 +23,6 @@ Shape matrix_shape(const Shape& shape, WeightAxes axes);
 Tensor to_matrix(const Tensor& weight, WeightAxes axes, ThreadPool& pool);
 Tensor from_matrix(const Tensor& matrix, const Shape& shape, WeightAxes axes, ThreadPool& pool);
 
-/// A copy in another type.
-Tensor converted(const Tensor& tensor, DType dtype, ThreadPool& pool);
-
 /// Visits each run of `length` elements, which divides their count, as floats and in parallel.
 void for_each_run(const Tensor& matrix, int64_t length, ThreadPool& pool,
                   FunctionRef<void(int64_t run, std::span<const float> values)> visit);
