@@ -463,16 +463,23 @@ TEST(Rules, EachRewriteKeepsTheResultsAndIsDoneOnce) {
   }
 }
 
-TEST(Rules, TheManualListsEachAndNoOther) {
+/// The first cell of each row in a page's section "Rules".
+std::set<std::string> rules_listed_in(const char* path) {
   std::set<std::string> listed;
-  std::ifstream page("docs/rules.md");
+  std::ifstream page(path);
+  bool in_section = false;
   for (std::string line; std::getline(page, line);) {
-    if (line.starts_with("| `") && line[3] != '-')
-      listed.insert(line.substr(3, line.find('`', 3) - 3));
+    if (line.starts_with("## ")) in_section = line == "## Rules";
+    if (in_section && line.starts_with("| `")) listed.insert(line.substr(3, line.find('`', 3) - 3));
   }
+  return listed;
+}
+
+TEST(Rules, TheManualAndTheEvidenceListEachAndNoOther) {
   std::set<std::string> ids;
   for (const Rule* rule : all_rules()) EXPECT_TRUE(ids.emplace(rule->id).second) << rule->id;
-  EXPECT_EQ(listed, ids);
+  EXPECT_EQ(rules_listed_in("docs/checking.md"), ids);
+  EXPECT_EQ(rules_listed_in("src/check/README.md"), ids);
 }
 
 TEST(Rules, PassOverOpsThatAreUnknownOrMalformed) {

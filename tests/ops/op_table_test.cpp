@@ -1,4 +1,5 @@
-// Keeps the table in docs/ops.md equal to the registry. With RUSSET_UPDATE_DOCS set, it writes it.
+// Keeps signatures.md and the manual's list of ops equal to the registry. With RUSSET_UPDATE_DOCS
+// set, it writes them.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -7,14 +8,13 @@
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <set>
+#include <utility>
 
 #include "ops/registry.h"
 
 namespace russet::ops {
 namespace {
-
-constexpr const char* kPage = "docs/ops.md";
-constexpr std::string_view kHeader = "| Op | From | Inputs |\n|---|---|---|\n";
 
 std::string describe(const Parameter& parameter) {
   std::string name(parameter.name);
@@ -30,7 +30,7 @@ std::string describe(const Parameter& parameter) {
 }
 
 std::string op_table() {
-  std::string table(kHeader);
+  std::string table;
   for (const Definition& definition : all_definitions()) {
     std::string inputs;
     for (const Parameter& parameter : definition.parameters) {
@@ -42,17 +42,46 @@ std::string op_table() {
   return table;
 }
 
-TEST(OpTable, MatchesTheRegistry) {
-  std::ifstream file(kPage);
-  const std::string page(std::istreambuf_iterator<char>(file), {});
-  const size_t start = page.find(kHeader);
-  ASSERT_NE(start, std::string::npos) << "run this from the root of the repository";
-  if (std::getenv("RUSSET_UPDATE_DOCS") != nullptr) {
-    ASSERT_TRUE(std::ofstream(kPage) << page.substr(0, start) << op_table() << std::flush);
-    GTEST_SKIP() << "wrote " << kPage;
+std::string op_list() {
+  constexpr size_t kWidth = 100;
+  std::set<std::string_view> names;
+  for (const Definition& definition : all_definitions()) names.insert(definition.name);
+  std::string list;
+  std::string line;
+  for (const std::string_view name : names) {
+    if (line.size() + 1 + name.size() > kWidth) list += std::exchange(line, "") + "\n";
+    if (!line.empty()) line += ' ';
+    line += name;
   }
-  EXPECT_EQ(page.substr(start), op_table())
-      << kPage << " is stale: run this test again with RUSSET_UPDATE_DOCS=1";
+  return list + line + "\n";
+}
+
+/// The text lies between `opening` and `closing`, or the end of the file if that is empty.
+void expect_generated(const char* path, std::string_view opening, std::string_view closing,
+                      const std::string& text) {
+  std::ifstream file(path);
+  const std::string page(std::istreambuf_iterator<char>(file), {});
+  const size_t found = page.find(opening);
+  ASSERT_NE(found, std::string::npos) << "run this from the root of the repository";
+  const size_t start = found + opening.size();
+  const size_t end = closing.empty() ? page.size() : page.find(closing, start);
+  ASSERT_NE(end, std::string::npos);
+  if (std::getenv("RUSSET_UPDATE_DOCS") != nullptr) {
+    ASSERT_TRUE(std::ofstream(path)
+                << page.substr(0, start) << text << page.substr(end) << std::flush);
+    GTEST_SKIP() << "wrote " << path;
+  }
+  EXPECT_EQ(page.substr(start, end - start), text)
+      << path << " is stale: run this test again with RUSSET_UPDATE_DOCS=1";
+}
+
+TEST(OpTable, MatchesTheRegistry) {
+  expect_generated("tests/ops/signatures.md", "| Op | From | Inputs |\n|---|---|---|\n", "",
+                   op_table());
+}
+
+TEST(OpTable, TheManualListsEachOp) {
+  expect_generated("docs/reference.md", "op_table_test.cpp -->\n```text\n", "```", op_list());
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 """Compares Russet's op definitions with coremltools' own.
 
-They are read from the table in docs/ops.md, which a C++ test keeps equal to the registry.
+They are read from tests/ops/signatures.md, which a C++ test keeps equal to the registry.
 """
 
 import re
@@ -27,7 +27,7 @@ class Parameter(NamedTuple):
 def read_table():
     """Op -> OS -> parameter name -> Parameter."""
     table = {}
-    page = (Path(__file__).parents[3] / "docs" / "ops.md").read_text()
+    page = (Path(__file__).parents[2] / "ops" / "signatures.md").read_text()
     for op, target, inputs in re.findall(r"^\| `(\w+)` \| (iOS\d+) \| (.*) \|$", page, re.M):
         table.setdefault(op, {})[target] = {
             name: Parameter(bool(optional), bool(const), set(words.split()))
