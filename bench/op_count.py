@@ -59,8 +59,8 @@ COMMANDS = {
     "check": "check model.mlpackage --data x.npy --fail-on never --threads 1",
     "calibrate": "calibrate model.mlpackage --data x.npy -o stats --force --threads 1",
     "quantize": "quantize model.mlpackage --data x.npy -o int8.mlpackage --force --threads 1",
-    "compress": "compress model.mlpackage --fp16 --palettize 4 -o small.mlpackage --force --threads 1",
-    "compare": "compare model.mlpackage int8.mlpackage --data x.npy --html page.html --force --threads 1",
+    "compress": "compress model.mlpackage --fp16 --palettize 4 -o c.mlpackage --force --threads 1",
+    "compare": "compare model.mlpackage int8.mlpackage --data x.npy --html c --force --threads 1",
     "bench": "bench model.mlpackage --runs 5 --profile --threads 1",
     "prepare": "prepare model.mlpackage --threads 1",
 }

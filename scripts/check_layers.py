@@ -61,7 +61,7 @@ def project_includes(root: Path, source: Path) -> Iterator[tuple[int, Path]]:
     """The line and the path from `root` of each header of the project that `source` includes."""
     for number, line in enumerate((root / source).read_text("utf-8").splitlines(), 1):
         if match := INCLUDE.match(line):
-            for folder in (source.parent, "src", "include", "cli", "."):
+            for folder in (source.parent, "src", "include", "cli", "tests", "."):
                 header = (root / folder / match[1]).resolve()
                 if header.is_file() and header.is_relative_to(root):
                     yield number, header.relative_to(root)

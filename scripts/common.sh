@@ -5,6 +5,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export PATH=$PWD/.venv/bin:$PATH
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+# With these, ccache serves a checkout in another folder too.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 
 step() {
   printf '\n== %s (%d:%02d)\n' "$1" $((SECONDS / 60)) $((SECONDS % 60))
@@ -48,6 +50,18 @@ install_test_tools() {
 install_russet() {
   pip install --quiet --no-build-isolation --config-settings=build-dir=build/pip \
     "${@/#/--config-settings=cmake.define.}" .
+}
+
+# Runs a Python that has PyTorch, whose CPU build on conda-forge is a tenth the size of PyPI's. It
+# finds Russet and the other packages in .venv.
+with_torch() {
+  local version
+  version=$(python -c 'import sysconfig; print(sysconfig.get_python_version())')
+  [[ -x build/torch/bin/python ]] ||
+    micromamba create --yes --quiet --prefix "$PWD/build/torch" --channel conda-forge \
+      "python=$version" pytorch-cpu=2.13 torchvision
+  PYTHONPATH=$PWD/.venv/lib/python$version/site-packages OMP_NUM_THREADS=1 \
+    build/torch/bin/python "$@"
 }
 
 quantize_example() {

@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "base/paths.h"
+#include "russet/internal/reports.h"
 #include "russet/model.h"
 #include "support/example.h"
 #include "support/temp_folder.h"
@@ -46,14 +48,22 @@ TEST(Compress, KeepsTheLabelsOfATrainedModelThroughAJointFormAndBack) {
   expect_same_labels(plain);
 }
 
-TEST(Compress, KeepsThemWithGptq) {
+TEST(Compress, GptqBeatsNearestRoundingOnOtherSamples) {
   const test::TempFolder folder;
   const std::string small = folder / "small.mlpackage";
-  const auto samples = open_samples("examples/digits/calibration.npz");
-  const QuantizeReport report =
-      quantize(kDigits, samples.get(), small,
-               {.weights = WeightFormat::int4, .activations = ActivationFormat::none});
-  EXPECT_LT(report.bytes_after, report.bytes_before / 2);
+  const auto snr_with = [&](WeightRounding rounding) {
+    quantize(kDigits, open_samples("examples/digits/calibration.npz").get(), small,
+             {.weights = WeightFormat::int4,
+              .activations = ActivationFormat::none,
+              .rounding = rounding,
+              .force = true});
+    const CompareReport report =
+        compare(kDigits, small, *open_samples("examples/digits/test.npz"), {.layers = false});
+    return snr_of(*worst_output(report));
+  };
+  const double nearest = snr_with(WeightRounding::nearest);
+  EXPECT_GT(snr_with(WeightRounding::automatic), nearest + 1);
+  EXPECT_LT(size_on_disk(small), size_on_disk(kDigits) / 2);
   expect_same_labels(small);
 }
 

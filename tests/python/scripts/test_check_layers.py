@@ -12,6 +12,7 @@ HEADERS = [
     "src/cpu/kernels/copy.h",
     "src/formats/wire.h",
     "src/ir/program.h",
+    "src/optimize/weights/palette.h",
 ]
 
 
@@ -44,6 +45,10 @@ def test_lower_layers_are_allowed(tmp_path, source, include):
         ("src/base/a.h", '"../ir/program.h"'),
         ("src/cpu/kernels/a.cpp", '"cpu/frame.h"'),
         ("src/runtime/a.cpp", '"formats/wire.h"'),
+        ("src/runtime/a.cpp", '"cpu/kernels/copy.h"'),
+        ("src/analysis/a.cpp", '"cpu/frame.h"'),
+        ("src/report/a.cpp", '"ir/program.h"'),
+        ("src/optimize/ranges/a.cpp", '"optimize/weights/palette.h"'),
         ("include/russet/a.h", '"base/fail.h"'),
         ("python/a.cpp", '"../src/base/fail.h"'),
     ],
