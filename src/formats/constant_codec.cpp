@@ -12,9 +12,8 @@
 namespace russet::formats {
 namespace {
 
-using field::kWrapped;
 using ir::Constant;
-namespace elements = field::elements;
+namespace elements = field::tensor_value;
 
 /// The field in which Core ML expects elements of this type.
 int field_for(DType dtype) {
@@ -27,7 +26,7 @@ int field_for(DType dtype) {
     case DType::uint16:
     case DType::int32: return elements::kInts;
     case DType::int64:
-    case DType::uint64: return elements::kLongs;
+    case DType::uint64: return elements::kLongInts;
     default: return elements::kBytes;
   }
 }
@@ -60,11 +59,14 @@ Constant decode_elements(Message tensor, DType dtype, const Shape& shape) {
   }
   Message values = tensor.message(number);
   switch (number) {
-    case elements::kStrings: return {shape, values.texts(kWrapped)};
-    case elements::kBytes: return Constant(from_bytes(values.bytes(kWrapped), dtype, shape));
+    case elements::kStrings: return {shape, values.texts(field::repeated_strings::kValues)};
+    case elements::kBytes:
+      return Constant(from_bytes(values.bytes(field::repeated_bytes::kValues), dtype, shape));
     case elements::kFloats:
-    case elements::kDoubles: return Constant(from_bytes(values.floats(kWrapped), dtype, shape));
-    default: return Constant(from_integers(values.integers(kWrapped), dtype, shape));
+    case elements::kDoubles:
+      return Constant(from_bytes(values.floats(field::repeated_floats::kValues), dtype, shape));
+    default:
+      return Constant(from_integers(values.integers(field::repeated_ints::kValues), dtype, shape));
   }
 }
 
@@ -72,36 +74,40 @@ MessageWriter encode_elements(const Constant& constant) {
   const int number = field_for(constant.dtype());
   MessageWriter values;
   if (number == elements::kStrings) {
-    for (const std::string& text : constant.strings()) values.bytes(kWrapped, text);
-  } else if (number == elements::kInts || number == elements::kLongs) {
-    values.integers(kWrapped, constant.tensor().as(DType::int64).values<int64_t>());
+    for (const std::string& text : constant.strings()) {
+      values.bytes(field::repeated_strings::kValues, text);
+    }
+  } else if (number == elements::kInts || number == elements::kLongInts) {
+    values.integers(field::repeated_ints::kValues,
+                    constant.tensor().as(DType::int64).values<int64_t>());
   } else {
     // Packed floats and booleans are laid out as they are in memory.
     const Tensor tensor = constant.tensor();
-    values.text(kWrapped,
+    values.text(field::repeated_floats::kValues,
                 {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
   }
   return MessageWriter().message(number, values);
 }
 
 Constant decode_scalar(std::string_view value, DType dtype) {
-  return decode_elements(
-      Message(value).message(field::value::kImmediate).message(field::immediate::kTensor), dtype,
-      {});
+  return decode_elements(Message(value)
+                             .message(field::value::kImmediateValue)
+                             .message(field::immediate_value::kTensor),
+                         dtype, {});
 }
 
 std::string encode_scalar(const Constant& scalar) {
   return MessageWriter()
       .bytes(field::value::kType, encode_type({.dtype = scalar.dtype()}))
-      .message(field::value::kImmediate,
-               MessageWriter().message(field::immediate::kTensor, encode_elements(scalar)))
+      .message(field::value::kImmediateValue,
+               MessageWriter().message(field::immediate_value::kTensor, encode_elements(scalar)))
       .take();
 }
 
 Constant decode_list(Message list, const ir::Type& type) {
   std::vector<std::string> strings;
   std::string bytes;
-  const std::vector<std::string_view> items = list.repeated(kWrapped);
+  const std::vector<std::string_view> items = list.repeated(field::list_value::kValues);
   const Shape shape = {std::ssize(items)};
   require(type.list_length == Shape::kUnknown || type.list_length == shape[0],
           "a list of length {} holds {} items", type.list_length, shape[0]);
@@ -120,12 +126,15 @@ Constant decode_list(Message list, const ir::Type& type) {
 
 MessageWriter encode_list(const Constant& list) {
   MessageWriter items;
-  for (const std::string& text : list.strings()) items.bytes(kWrapped, encode_string(text));
+  for (const std::string& text : list.strings()) {
+    items.bytes(field::list_value::kValues, encode_string(text));
+  }
   if (list.dtype() == DType::string) return items;
   const Tensor numbers = list.tensor();
   for (int64_t i = 0; i < numbers.count(); ++i) {
     const std::byte* item = numbers.bytes().data() + byte_size(list.dtype(), i);
-    items.bytes(kWrapped, encode_scalar(Constant(Tensor(list.dtype(), {}, item, nullptr))));
+    items.bytes(field::list_value::kValues,
+                encode_scalar(Constant(Tensor(list.dtype(), {}, item, nullptr))));
   }
   return items;
 }
@@ -142,19 +151,19 @@ ir::Value decode_constant(std::string_view encoded, WeightReader& weights) {
   ir::Value value{.type = decode_type(message.bytes(field::value::kType))};
   const ir::Type& type = value.type;
   require(type.ranked, "a constant has no shape");
-  Message immediate = message.message(field::value::kImmediate);
+  Message immediate = message.message(field::value::kImmediateValue);
   if (is_list_of_scalars(type)) {
-    value.constant = decode_list(immediate.message(field::immediate::kList), type);
+    value.constant = decode_list(immediate.message(field::immediate_value::kList), type);
   } else if (type.kind != ir::TypeKind::tensor) {
     fail(ErrorCode::unsupported, "a constant is neither a tensor nor a list of scalars");
-  } else if (message.has(field::value::kBlob)) {
-    Message blob = message.message(field::value::kBlob);
-    value.constant =
-        weights.read({blob.text(field::blob::kFile), blob.integer(field::blob::kOffset)},
-                     type.dtype, type.shape);
+  } else if (message.has(field::value::kBlobFileValue)) {
+    Message blob = message.message(field::value::kBlobFileValue);
+    value.constant = weights.read({blob.text(field::blob_file_value::kFileName),
+                                   blob.integer(field::blob_file_value::kOffset)},
+                                  type.dtype, type.shape);
   } else {
     value.constant =
-        decode_elements(immediate.message(field::immediate::kTensor), type.dtype, type.shape);
+        decode_elements(immediate.message(field::immediate_value::kTensor), type.dtype, type.shape);
   }
   value.opaque = Leftovers{.inner = message.rest()}.pack();
   return value;
@@ -173,16 +182,16 @@ std::string encode_constant(const ir::Value& value, ir::Opset opset, WeightWrite
   out.bytes(field::value::kType, encode_type(type));
   MessageWriter body;
   if (list) {
-    out.message(field::value::kImmediate,
-                body.message(field::immediate::kList, encode_list(constant)));
+    out.message(field::value::kImmediateValue,
+                body.message(field::immediate_value::kList, encode_list(constant)));
   } else if (belongs_in_weight_file(constant, opset)) {
     const BlobReference blob = weights.write(constant);
-    out.message(
-        field::value::kBlob,
-        body.text(field::blob::kFile, blob.file).integer(field::blob::kOffset, blob.offset));
+    out.message(field::value::kBlobFileValue,
+                body.text(field::blob_file_value::kFileName, blob.file)
+                    .integer(field::blob_file_value::kOffset, blob.offset));
   } else {
-    out.message(field::value::kImmediate,
-                body.message(field::immediate::kTensor, encode_elements(constant)));
+    out.message(field::value::kImmediateValue,
+                body.message(field::immediate_value::kTensor, encode_elements(constant)));
   }
   return out.fields(Leftovers::unpack(value.opaque).inner).take();
 }

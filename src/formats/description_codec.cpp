@@ -10,8 +10,8 @@
 namespace russet::formats {
 namespace {
 
-namespace model = field::description;
-namespace function = field::interface;
+namespace model = field::model_description;
+namespace function = field::function_description;
 
 /// An interface lies in the description itself or in one of its functions, under other numbers.
 struct InterfaceFields {
@@ -21,10 +21,12 @@ struct InterfaceFields {
   int label;
   int scores;
 };
-constexpr InterfaceFields kModelFields = {model::kInputs, model::kOutputs, model::kStates,
-                                          model::kLabel, model::kScores};
-constexpr InterfaceFields kFunctionFields = {
-    function::kInputs, function::kOutputs, function::kStates, function::kLabel, function::kScores};
+constexpr InterfaceFields kModelFields = {model::kInput, model::kOutput, model::kState,
+                                          model::kPredictedFeatureName,
+                                          model::kPredictedProbabilitiesName};
+constexpr InterfaceFields kFunctionFields = {function::kInput, function::kOutput, function::kState,
+                                             function::kPredictedFeatureName,
+                                             function::kPredictedProbabilitiesName};
 
 std::vector<FeatureDescription> decode_features(Message& message, int number) {
   std::vector<FeatureDescription> features;
@@ -49,8 +51,8 @@ Interface decode_interface(Message& message, const InterfaceFields& fields) {
 }
 
 Metadata decode_metadata(Message& message) {
-  return {.summary = message.text(field::metadata::kSummary),
-          .version = message.text(field::metadata::kVersion),
+  return {.summary = message.text(field::metadata::kShortDescription),
+          .version = message.text(field::metadata::kVersionString),
           .author = message.text(field::metadata::kAuthor),
           .license = message.text(field::metadata::kLicense),
           .user_defined = message.text_map(field::metadata::kUserDefined)};
@@ -67,7 +69,7 @@ Message::Map by_name(Message& parent, int number, int name_field) {
 void encode_interface(const Interface& interface, const InterfaceFields& fields, Message& original,
                       MessageWriter& out) {
   const auto encode_features = [&](int number, const std::vector<FeatureDescription>& features) {
-    Message::Map originals = by_name(original, number, field::feature::kName);
+    Message::Map originals = by_name(original, number, field::feature_description::kName);
     for (const FeatureDescription& feature : features) {
       out.bytes(number, encode_feature(feature, originals[feature.name]));
     }
@@ -90,8 +92,8 @@ std::string encode_function(const Interface& interface, Message original) {
 
 std::string encode_metadata(const Metadata& metadata, Message original) {
   MessageWriter out;
-  out.text(field::metadata::kSummary, metadata.summary)
-      .text(field::metadata::kVersion, metadata.version)
+  out.text(field::metadata::kShortDescription, metadata.summary)
+      .text(field::metadata::kVersionString, metadata.version)
       .text(field::metadata::kAuthor, metadata.author)
       .text(field::metadata::kLicense, metadata.license);
   for (const auto& [key, value] : metadata.user_defined) {
@@ -114,7 +116,7 @@ Description decode_description(std::string_view encoded) {
   if (description.interfaces.empty()) {
     description.interfaces.push_back(decode_interface(message, kModelFields));
   }
-  description.default_function = message.text(model::kDefaultFunction);
+  description.default_function = message.text(model::kDefaultFunctionName);
   Message metadata = message.message(model::kMetadata);
   description.metadata = decode_metadata(metadata);
   return description;
@@ -134,8 +136,8 @@ std::string encode_description(const Description& description, std::string_view 
                 encode_function(interface, Message(old_functions[interface.function])));
     }
   }
-  old.bytes(model::kDefaultFunction);
-  out.text(model::kDefaultFunction, description.default_function)
+  old.bytes(model::kDefaultFunctionName);
+  out.text(model::kDefaultFunctionName, description.default_function)
       .text(model::kMetadata, encode_metadata(description.metadata, old.message(model::kMetadata)));
   return out.fields(old.rest()).take();
 }

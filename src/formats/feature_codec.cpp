@@ -9,29 +9,28 @@
 namespace russet::formats {
 namespace {
 
-using field::kWrapped;
-namespace array = field::array;
-namespace image = field::image;
+namespace array = field::array_feature_type;
+namespace image = field::image_feature_type;
 
 constexpr Code<FeatureKind> kKindFields[] = {
-    {FeatureKind::int64, field::feature_type::kInt64},
-    {FeatureKind::real, field::feature_type::kDouble},
-    {FeatureKind::string, field::feature_type::kString},
-    {FeatureKind::image, field::feature_type::kImage},
-    {FeatureKind::array, field::feature_type::kArray},
-    {FeatureKind::dictionary, field::feature_type::kDictionary},
-    {FeatureKind::sequence, field::feature_type::kSequence},
-    {FeatureKind::state, field::feature_type::kState},
+    {FeatureKind::int64, field::feature_type::kInt64Type},
+    {FeatureKind::real, field::feature_type::kDoubleType},
+    {FeatureKind::string, field::feature_type::kStringType},
+    {FeatureKind::image, field::feature_type::kImageType},
+    {FeatureKind::array, field::feature_type::kMultiArrayType},
+    {FeatureKind::dictionary, field::feature_type::kDictionaryType},
+    {FeatureKind::sequence, field::feature_type::kSequenceType},
+    {FeatureKind::state, field::feature_type::kStateType},
 };
 constexpr Code<DType> kArrayTypes[] = {
-    {DType::fp16, 65552},  {DType::fp32, 65568},   {DType::fp64, 65600},
-    {DType::int8, 131080}, {DType::int32, 131104},
+    {DType::fp16, array::kFloat16}, {DType::fp32, array::kFloat32}, {DType::fp64, array::kDouble},
+    {DType::int8, array::kInt8},    {DType::int32, array::kInt32},
 };
 constexpr Code<ColorSpace> kColorSpaces[] = {
-    {ColorSpace::grey, 10},
-    {ColorSpace::rgb, 20},
-    {ColorSpace::bgr, 30},
-    {ColorSpace::grey_fp16, 40},
+    {ColorSpace::grey, image::kGrayscale},
+    {ColorSpace::rgb, image::kRgb},
+    {ColorSpace::bgr, image::kBgr},
+    {ColorSpace::grey_fp16, image::kGrayscaleFloat16},
 };
 
 Shape checked_shape(const Shape& shape, const FeatureDescription& feature) {
@@ -43,59 +42,70 @@ Shape checked_shape(const Shape& shape, const FeatureDescription& feature) {
 
 SizeRange decode_range(std::string_view encoded, const FeatureDescription& feature) {
   Message message(encoded);
-  const int64_t min = message.integer(field::range::kMin);
-  const int64_t max = message.integer(field::range::kMax);
+  const int64_t min = message.integer(field::size_range::kLowerBound);
+  const int64_t max = message.integer(field::size_range::kUpperBound);
   require(min >= 0, "'{}' declares a size that does not fit in 64 bits", feature.name);
   return {min, max < 0 ? SizeRange::kUnbounded : max};
 }
 
 std::string encode_range(const SizeRange& range) {
   return MessageWriter()
-      .integer(field::range::kMin, range.min)
-      .integer(field::range::kMax, range.max)
+      .integer(field::size_range::kLowerBound, range.min)
+      .integer(field::size_range::kUpperBound, range.max)
       .take();
 }
 
 void decode_array(Message& type, FeatureDescription& feature) {
-  const int64_t code = type.integer(array::kDType);
+  const int64_t code = type.integer(array::kDataType);
   const std::optional<DType> dtype = value_of(kArrayTypes, code);
   if (!dtype) {
     fail(ErrorCode::unsupported, "'{}' has the unknown array type {}", feature.name, code);
   }
   feature.dtype = *dtype;
   feature.shape = checked_shape(Shape(type.integers(array::kShape)), feature);
-  for (const std::string_view shape : type.message(array::kEnumerated).repeated(kWrapped)) {
+  for (const std::string_view shape :
+       type.message(array::kEnumeratedShapes).repeated(field::enumerated_shapes::kShapes)) {
     feature.enumerated_shapes.push_back(
-        checked_shape(Shape(Message(shape).integers(kWrapped)), feature));
+        checked_shape(Shape(Message(shape).integers(field::shape::kShape)), feature));
   }
-  for (const std::string_view range : type.message(array::kRanges).repeated(kWrapped)) {
+  for (const std::string_view range :
+       type.message(array::kShapeRange).repeated(field::shape_range::kSizeRanges)) {
     feature.size_ranges.push_back(decode_range(range, feature));
   }
-  if (type.has(array::kIntDefault)) feature.default_value = type.integer(array::kIntDefault);
-  if (type.has(array::kFloatDefault)) feature.default_value = type.fp32(array::kFloatDefault);
-  if (type.has(array::kDoubleDefault)) feature.default_value = type.fp64(array::kDoubleDefault);
+  if (type.has(array::kIntDefaultValue)) {
+    feature.default_value = type.integer(array::kIntDefaultValue);
+  }
+  if (type.has(array::kFloatDefaultValue)) {
+    feature.default_value = type.fp32(array::kFloatDefaultValue);
+  }
+  if (type.has(array::kDoubleDefaultValue)) {
+    feature.default_value = type.fp64(array::kDoubleDefaultValue);
+  }
 }
 
 MessageWriter encode_array(const FeatureDescription& feature) {
   const std::optional<int> code = code_of(kArrayTypes, feature.dtype);
   require(code.has_value(), "'{}' cannot be an array of {}", feature.name, feature.dtype);
   MessageWriter type;
-  type.integers(array::kShape, feature.shape).integer(array::kDType, *code);
+  type.integers(array::kShape, feature.shape).integer(array::kDataType, *code);
 
   MessageWriter choices;
   for (const Shape& shape : feature.enumerated_shapes) {
-    choices.message(kWrapped, MessageWriter().integers(kWrapped, shape));
+    choices.message(field::enumerated_shapes::kShapes,
+                    MessageWriter().integers(field::shape::kShape, shape));
   }
-  type.text(array::kEnumerated, choices.take());
+  type.text(array::kEnumeratedShapes, choices.take());
   MessageWriter ranges;
-  for (const SizeRange& range : feature.size_ranges) ranges.bytes(kWrapped, encode_range(range));
-  type.text(array::kRanges, ranges.take());
+  for (const SizeRange& range : feature.size_ranges) {
+    ranges.bytes(field::shape_range::kSizeRanges, encode_range(range));
+  }
+  type.text(array::kShapeRange, ranges.take());
 
   if (!feature.default_value) return type;
   const double value = *feature.default_value;
-  if (is_integer(feature.dtype)) return type.varint(array::kIntDefault, std::llround(value));
-  if (feature.dtype == DType::fp64) return type.fp64(array::kDoubleDefault, value);
-  return type.fp32(array::kFloatDefault, static_cast<float>(value));
+  if (is_integer(feature.dtype)) return type.varint(array::kIntDefaultValue, std::llround(value));
+  if (feature.dtype == DType::fp64) return type.fp64(array::kDoubleDefaultValue, value);
+  return type.fp32(array::kFloatDefaultValue, static_cast<float>(value));
 }
 
 Shape decode_image_size(Message& size, const FeatureDescription& feature) {
@@ -116,14 +126,16 @@ void decode_image(Message& type, FeatureDescription& feature) {
   feature.color_space = *color_space;
   feature.shape = decode_image_size(type, feature);
   if (feature.shape == Shape{0, 0}) feature.shape = {};
-  for (const std::string_view encoded : type.message(image::kEnumerated).repeated(kWrapped)) {
+  for (const std::string_view encoded :
+       type.message(image::kEnumeratedSizes).repeated(field::enumerated_image_sizes::kSizes)) {
     Message size(encoded);
     feature.enumerated_shapes.push_back(decode_image_size(size, feature));
   }
-  if (type.has(image::kRanges)) {
-    Message ranges = type.message(image::kRanges);
-    feature.size_ranges = {decode_range(ranges.bytes(image::kHeight), feature),
-                           decode_range(ranges.bytes(image::kWidth), feature)};
+  if (type.has(image::kImageSizeRange)) {
+    Message ranges = type.message(image::kImageSizeRange);
+    feature.size_ranges = {
+        decode_range(ranges.bytes(field::image_size_range::kHeightRange), feature),
+        decode_range(ranges.bytes(field::image_size_range::kWidthRange), feature)};
   }
 }
 
@@ -132,13 +144,15 @@ MessageWriter encode_image(const FeatureDescription& feature) {
   type.integer(image::kColorSpace, code_of(kColorSpaces, feature.color_space).value());
   MessageWriter choices;
   for (const Shape& size : feature.enumerated_shapes) {
-    choices.message(kWrapped, encode_image_size(size));
+    choices.message(field::enumerated_image_sizes::kSizes, encode_image_size(size));
   }
-  type.text(image::kEnumerated, choices.take());
+  type.text(image::kEnumeratedSizes, choices.take());
   if (feature.size_ranges.size() == 2) {
-    type.message(image::kRanges, MessageWriter()
-                                     .bytes(image::kWidth, encode_range(feature.size_ranges[1]))
-                                     .bytes(image::kHeight, encode_range(feature.size_ranges[0])));
+    type.message(
+        image::kImageSizeRange,
+        MessageWriter()
+            .bytes(field::image_size_range::kWidthRange, encode_range(feature.size_ranges[1]))
+            .bytes(field::image_size_range::kHeightRange, encode_range(feature.size_ranges[0])));
   }
   return type;
 }
@@ -159,17 +173,20 @@ std::string decode_details(Message details, FeatureDescription& feature) {
     case FeatureKind::image: decode_image(details, feature); break;
     case FeatureKind::array: decode_array(details, feature); break;
     case FeatureKind::state: {
-      Message wrapped = details.message(kWrapped);
+      Message wrapped = details.message(field::state_feature_type::kArrayType);
       decode_array(wrapped, feature);
       break;
     }
     case FeatureKind::dictionary:
-      feature.dtype = decode_key(details, field::dictionary::kInt64, field::dictionary::kString);
+      feature.dtype = decode_key(details, field::dictionary_feature_type::kInt64KeyType,
+                                 field::dictionary_feature_type::kStringKeyType);
       break;
     case FeatureKind::sequence:
-      feature.dtype = decode_key(details, field::sequence::kInt64, field::sequence::kString);
-      if (details.has(field::sequence::kRange)) {
-        feature.size_ranges = {decode_range(details.bytes(field::sequence::kRange), feature)};
+      feature.dtype = decode_key(details, field::sequence_feature_type::kInt64Type,
+                                 field::sequence_feature_type::kStringType);
+      if (details.has(field::sequence_feature_type::kSizeRange)) {
+        feature.size_ranges = {
+            decode_range(details.bytes(field::sequence_feature_type::kSizeRange), feature)};
       }
       break;
   }
@@ -182,13 +199,19 @@ MessageWriter encode_details(const FeatureDescription& feature) {
   switch (feature.kind) {
     case FeatureKind::image: return encode_image(feature);
     case FeatureKind::array: return encode_array(feature);
-    case FeatureKind::state: return details.message(kWrapped, encode_array(feature));
+    case FeatureKind::state:
+      return details.message(field::state_feature_type::kArrayType, encode_array(feature));
     case FeatureKind::dictionary:
-      return details.bytes(integers ? field::dictionary::kInt64 : field::dictionary::kString, {});
+      return details.bytes(integers ? field::dictionary_feature_type::kInt64KeyType
+                                    : field::dictionary_feature_type::kStringKeyType,
+                           {});
     case FeatureKind::sequence:
-      details.bytes(integers ? field::sequence::kInt64 : field::sequence::kString, {});
+      details.bytes(integers ? field::sequence_feature_type::kInt64Type
+                             : field::sequence_feature_type::kStringType,
+                    {});
       if (feature.size_ranges.empty()) return details;
-      return details.bytes(field::sequence::kRange, encode_range(feature.size_ranges[0]));
+      return details.bytes(field::sequence_feature_type::kSizeRange,
+                           encode_range(feature.size_ranges[0]));
     default: return details;
   }
 }
@@ -204,10 +227,10 @@ struct DecodedFeature {
 DecodedFeature decode(std::string_view encoded) {
   Message message(encoded);
   FeatureDescription feature;
-  feature.name = message.text(field::feature::kName);
-  feature.summary = message.text(field::feature::kSummary);
-  Message type = message.message(field::feature::kType);
-  feature.optional = type.integer(field::feature_type::kOptional) != 0;
+  feature.name = message.text(field::feature_description::kName);
+  feature.summary = message.text(field::feature_description::kShortDescription);
+  Message type = message.message(field::feature_description::kType);
+  feature.optional = type.integer(field::feature_type::kIsOptional) != 0;
   for (const auto& [kind, number] : kKindFields) {
     if (!type.has(number)) continue;
     feature.kind = kind;
@@ -231,12 +254,12 @@ std::string encode_feature(const FeatureDescription& feature, std::string_view o
   if (old.feature.kind == feature.kind) details.fields(old.details_rest);
   MessageWriter type;
   type.message(code_of(kKindFields, feature.kind).value(), details)
-      .integer(field::feature_type::kOptional, feature.optional ? 1 : 0)
+      .integer(field::feature_type::kIsOptional, feature.optional ? 1 : 0)
       .fields(old.type_rest);
   return MessageWriter()
-      .text(field::feature::kName, feature.name)
-      .text(field::feature::kSummary, feature.summary)
-      .message(field::feature::kType, type)
+      .text(field::feature_description::kName, feature.name)
+      .text(field::feature_description::kShortDescription, feature.summary)
+      .message(field::feature_description::kType, type)
       .fields(old.rest)
       .take();
 }

@@ -16,7 +16,7 @@ namespace {
 using ir::Pipeline;
 
 /// Each kind of model has a field of its own, numbered from here up.
-constexpr int kFirstKindField = 200;
+constexpr int kFirstKindField = field::model::kPipelineClassifier;
 
 constexpr Code<Pipeline::Kind> kPipelineFields[] = {
     {Pipeline::Kind::plain, field::model::kPipeline},
@@ -25,41 +25,41 @@ constexpr Code<Pipeline::Kind> kPipelineFields[] = {
 };
 
 constexpr Code<std::string_view> kNetworkKinds[] = {
-    {"NeuralNetwork regressor", 303},
-    {"NeuralNetwork classifier", 403},
-    {"NeuralNetwork", 500},
+    {"NeuralNetwork regressor", field::model::kNeuralNetworkRegressor},
+    {"NeuralNetwork classifier", field::model::kNeuralNetworkClassifier},
+    {"NeuralNetwork", field::model::kNeuralNetwork},
 };
 
 constexpr Code<std::string_view> kForeignKinds[] = {
-    {"linear regressor", 300},
-    {"support vector regressor", 301},
-    {"tree ensemble regressor", 302},
-    {"Bayesian probit regressor", 304},
-    {"linear classifier", 400},
-    {"support vector classifier", 401},
-    {"tree ensemble classifier", 402},
-    {"nearest neighbors classifier", 404},
-    {"item similarity recommender", 501},
-    {"custom model", 555},
-    {"linked model", 556},
-    {"class confidence threshold", 560},
-    {"one-hot encoder", 600},
-    {"imputer", 601},
-    {"feature vectorizer", 602},
-    {"dictionary vectorizer", 603},
-    {"scaler", 604},
-    {"categorical mapping", 606},
-    {"normalizer", 607},
-    {"array feature extractor", 609},
-    {"identity", 900},
-    {"text classifier", 2000},
-    {"word tagger", 2001},
-    {"vision feature print", 2002},
-    {"sound analysis preprocessor", 2003},
-    {"gazetteer", 2004},
-    {"word embedding", 2005},
-    {"audio feature print", 2006},
-    {"serialized model", 3000},
+    {"linear regressor", field::model::kGlmRegressor},
+    {"support vector regressor", field::model::kSupportVectorRegressor},
+    {"tree ensemble regressor", field::model::kTreeEnsembleRegressor},
+    {"Bayesian probit regressor", field::model::kBayesianProbitRegressor},
+    {"linear classifier", field::model::kGlmClassifier},
+    {"support vector classifier", field::model::kSupportVectorClassifier},
+    {"tree ensemble classifier", field::model::kTreeEnsembleClassifier},
+    {"nearest neighbors classifier", field::model::kKNearestNeighborsClassifier},
+    {"item similarity recommender", field::model::kItemSimilarityRecommender},
+    {"custom model", field::model::kCustomModel},
+    {"linked model", field::model::kLinkedModel},
+    {"class confidence threshold", field::model::kClassConfidenceThresholding},
+    {"one-hot encoder", field::model::kOneHotEncoder},
+    {"imputer", field::model::kImputer},
+    {"feature vectorizer", field::model::kFeatureVectorizer},
+    {"dictionary vectorizer", field::model::kDictVectorizer},
+    {"scaler", field::model::kScaler},
+    {"categorical mapping", field::model::kCategoricalMapping},
+    {"normalizer", field::model::kNormalizer},
+    {"array feature extractor", field::model::kArrayFeatureExtractor},
+    {"identity", field::model::kIdentity},
+    {"text classifier", field::model::kTextClassifier},
+    {"word tagger", field::model::kWordTagger},
+    {"vision feature print", field::model::kVisionFeaturePrint},
+    {"sound analysis preprocessor", field::model::kSoundAnalysisPreprocessing},
+    {"gazetteer", field::model::kGazetteer},
+    {"word embedding", field::model::kWordEmbedding},
+    {"audio feature print", field::model::kAudioFeaturePrint},
+    {"serialized model", field::model::kSerializedModel},
 };
 
 /// The number of the field that holds the model's body.
@@ -67,7 +67,7 @@ int kind_field(const Message& model) {
   for (const auto& row : kPipelineFields) {
     if (model.has(row.code)) return row.code;
   }
-  for (const int number : {field::model::kProgram, field::model::kSuppression}) {
+  for (const int number : {field::model::kMlProgram, field::model::kNonMaximumSuppression}) {
     if (model.has(number)) return number;
   }
   for (const auto& row : kNetworkKinds) {
@@ -82,17 +82,17 @@ int kind_field(const Message& model) {
 }
 
 ir::NonMaximumSuppression decode_suppression(std::string_view encoded) {
-  namespace fields = field::suppression;
+  namespace fields = field::non_maximum_suppression;
   Message stage(encoded);
-  return {.per_class = stage.message(fields::kPickTop).integer(field::kWrapped) != 0,
+  return {.per_class = stage.message(fields::kPickTop).integer(field::pick_top::kPerClass) != 0,
           .iou_threshold = stage.fp64(fields::kIouThreshold),
           .confidence_threshold = stage.fp64(fields::kConfidenceThreshold),
-          .confidence_input = stage.text(fields::kConfidenceInput),
-          .coordinates_input = stage.text(fields::kCoordinatesInput),
-          .iou_threshold_input = stage.text(fields::kIouThresholdInput),
-          .confidence_threshold_input = stage.text(fields::kConfidenceThresholdInput),
-          .confidence_output = stage.text(fields::kConfidenceOutput),
-          .coordinates_output = stage.text(fields::kCoordinatesOutput),
+          .confidence_input = stage.text(fields::kConfidenceInputFeatureName),
+          .coordinates_input = stage.text(fields::kCoordinatesInputFeatureName),
+          .iou_threshold_input = stage.text(fields::kIouThresholdInputFeatureName),
+          .confidence_threshold_input = stage.text(fields::kConfidenceThresholdInputFeatureName),
+          .confidence_output = stage.text(fields::kConfidenceOutputFeatureName),
+          .coordinates_output = stage.text(fields::kCoordinatesOutputFeatureName),
           .encoded = std::string(encoded)};
 }
 
@@ -110,9 +110,9 @@ void decode_network(Message& message, int number, std::string_view kind, ir::Mod
   }
   model.lowered_from = kind;
   // An ML Program cannot be trained on the device, so what concerns that is left behind.
-  message.integer(field::model::kUpdatable);
+  message.integer(field::model::kIsUpdatable);
   Message description(model.encoded_description);
-  description.repeated(field::description::kTrainingInputs);
+  description.repeated(field::model_description::kTrainingInput);
   model.encoded_description = description.rest();
 }
 
@@ -122,7 +122,7 @@ class ModelDecoder {
 
   ir::Model decode(Message message, int depth) {
     const int number = kind_field(message);
-    const int64_t version = message.integer(field::model::kVersion);
+    const int64_t version = message.integer(field::model::kSpecificationVersion);
     require(version >= 0 && version <= INT32_MAX, "the specification version is {}", version);
     ir::Model model{.path = path_, .specification_version = static_cast<int>(version)};
     model.encoded_description = message.bytes(field::model::kDescription);
@@ -131,12 +131,12 @@ class ModelDecoder {
     const std::string_view body = message.bytes(number);
     if (const std::optional<Pipeline::Kind> kind = value_of(kPipelineFields, number)) {
       model.body = decode_pipeline(Message(body), *kind, depth);
-    } else if (number == field::model::kProgram) {
+    } else if (number == field::model::kMlProgram) {
       const ir::Program& program = model.body.emplace<ir::Program>(decode_program(body, weights_));
       for (const Interface& interface : model.description.interfaces) {
         ir::function_of(program, interface);
       }
-    } else if (number == field::model::kSuppression) {
+    } else if (number == field::model::kNonMaximumSuppression) {
       model.body = decode_suppression(body);
     } else if (const std::optional<std::string_view> network = value_of(kNetworkKinds, number)) {
       decode_network(message, number, *network, model);
@@ -154,7 +154,7 @@ class ModelDecoder {
     check_limit(Limit::nesting, depth + 1, "pipelines are nested");
     Leftovers rest;
     if (kind != Pipeline::Kind::plain) {
-      const std::string_view wrapped = message.bytes(field::kWrapped);
+      const std::string_view wrapped = message.bytes(field::pipeline_classifier::kPipeline);
       rest.outer = message.rest();
       message = Message(wrapped);
     }
@@ -196,7 +196,10 @@ std::string encode_pipeline(const Pipeline& pipeline, WeightWriter& weights) {
   for (const std::string& name : pipeline.names) out.bytes(field::pipeline::kNames, name);
   out.fields(rest.inner);
   if (pipeline.kind == Pipeline::Kind::plain) return out.take();
-  return MessageWriter().message(field::kWrapped, out).fields(rest.outer).take();
+  return MessageWriter()
+      .message(field::pipeline_classifier::kPipeline, out)
+      .fields(rest.outer)
+      .take();
 }
 
 }  // namespace
@@ -207,16 +210,16 @@ ir::Model decode_model(std::string_view encoded, const std::string& path, Weight
 
 std::string encode_model(const ir::Model& model, WeightWriter& weights) {
   MessageWriter out;
-  out.integer(field::model::kVersion, specification_version(model))
+  out.integer(field::model::kSpecificationVersion, specification_version(model))
       .bytes(field::model::kDescription,
              encode_description(model.description, model.encoded_description));
   if (const auto* program = std::get_if<ir::Program>(&model.body)) {
-    out.bytes(field::model::kProgram, encode_program(*program, weights));
+    out.bytes(field::model::kMlProgram, encode_program(*program, weights));
   } else if (const auto* pipeline = std::get_if<Pipeline>(&model.body)) {
     out.bytes(code_of(kPipelineFields, pipeline->kind).value(),
               encode_pipeline(*pipeline, weights));
   } else if (const auto* suppression = std::get_if<ir::NonMaximumSuppression>(&model.body)) {
-    out.bytes(field::model::kSuppression, suppression->encoded);
+    out.bytes(field::model::kNonMaximumSuppression, suppression->encoded);
   } else {
     const auto& foreign = std::get<ir::ForeignModel>(model.body);
     if (foreign.encoded.empty()) {

@@ -9,6 +9,7 @@
 #include "formats/manifest.h"
 #include "formats/mil_text/mil_text.h"
 #include "formats/model_codec.h"
+#include "formats/schema.h"
 #include "formats/zipped_model.h"
 
 namespace russet::formats {
@@ -48,8 +49,8 @@ void refuse_other_formats(std::string_view contents, std::string_view path) {
     require(contents.size() < offset || !contents.substr(offset).starts_with(bytes),
             "this is {}, not a Core ML model; {}", format, remedy);
   }
-  // Every writer starts with the specification version.
-  require(contents[0] == '\x08',
+  // Every writer starts with the specification version. A varint's tag is its field number * 8.
+  require(contents[0] == field::model::kSpecificationVersion * 8,
           "this is not a Core ML model; give an .mlpackage, .mlmodel, .mlmodelc or .pte");
 }
 

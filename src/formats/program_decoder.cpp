@@ -22,7 +22,7 @@ class FunctionDecoder {
     const std::optional<ir::Opset> known = ir::opset_named(opset);
     if (!known) fail(ErrorCode::unsupported, "the opset '{}' is not supported", opset);
     function_.opset = *known;
-    const Message::Map blocks = message.map(field::function::kBlocks);
+    const Message::Map blocks = message.map(field::function::kBlockSpecializations);
     require(blocks.contains(opset), "there is no block for the opset '{}'", opset);
     function_.body =
         decode_block(Message(blocks.at(opset)), message.repeated(field::function::kInputs));
@@ -32,8 +32,8 @@ class FunctionDecoder {
  private:
   ir::ValueId declare(std::string_view encoded) {
     Message message(encoded);
-    ir::Value value{.name = message.text(field::declaration::kName),
-                    .type = decode_type(message.bytes(field::declaration::kType))};
+    ir::Value value{.name = message.text(field::named_value_type::kName),
+                    .type = decode_type(message.bytes(field::named_value_type::kType))};
     value.opaque = Leftovers{.outer = message.rest()}.pack();
     const ir::ValueId id = function_.add(std::move(value));
     names_.define(function_[id].name, id);
@@ -61,18 +61,18 @@ class FunctionDecoder {
   }
 
   ir::Operation decode_op(Message message) {
-    ir::Operation op{.type = message.text(field::op::kType)};
-    Message::Map attributes = message.map(field::op::kAttributes);
+    ir::Operation op{.type = message.text(field::operation::kType)};
+    Message::Map attributes = message.map(field::operation::kAttributes);
     if (const auto name = attributes.extract("name")) op.name = decode_string(name.mapped());
 
     at_place({.op = ir::describe(function_, op)}, [&] {
-      for (const auto& [parameter, argument] : message.map(field::op::kInputs)) {
+      for (const auto& [parameter, argument] : message.map(field::operation::kInputs)) {
         op.inputs.push_back({std::string(parameter), decode_bindings(Message(argument))});
       }
-      for (const std::string_view block : message.repeated(field::op::kBlocks)) {
+      for (const std::string_view block : message.repeated(field::operation::kBlocks)) {
         op.blocks.push_back(decode_block(Message(block)));
       }
-      for (const std::string_view output : message.repeated(field::op::kOutputs)) {
+      for (const std::string_view output : message.repeated(field::operation::kOutputs)) {
         op.outputs.push_back(declare(output));
       }
       if (op.is_const()) take_value(op, attributes);
@@ -80,14 +80,16 @@ class FunctionDecoder {
     });
 
     MessageWriter rest;
-    for (const auto& [key, value] : attributes) rest.map_entry(field::op::kAttributes, key, value);
+    for (const auto& [key, value] : attributes) {
+      rest.map_entry(field::operation::kAttributes, key, value);
+    }
     op.opaque = rest.fields(message.rest()).take();
     return op;
   }
 
   std::vector<ir::ValueId> decode_bindings(Message argument) {
     std::vector<ir::ValueId> values;
-    for (const std::string_view encoded : argument.repeated(field::kWrapped)) {
+    for (const std::string_view encoded : argument.repeated(field::argument::kArguments)) {
       Message binding(encoded);
       values.push_back(binding.has(field::binding::kValue)
                            ? add_literal(binding.bytes(field::binding::kValue))

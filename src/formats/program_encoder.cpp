@@ -22,7 +22,7 @@ bool takes_literal(const ir::Operation& op, std::string_view parameter) {
 /// Blobs move when a model is written, so an attribute that is only carried along cannot hold one.
 std::string_view checked_leftovers(const ir::Opaque& opaque, int attributes_field) {
   for (const auto& [key, value] : Message(opaque).map(attributes_field)) {
-    if (Message(value).has(field::value::kBlob)) {
+    if (Message(value).has(field::value::kBlobFileValue)) {
       fail(ErrorCode::unsupported, "the unknown attribute '{}' refers to a weight file", key);
     }
   }
@@ -31,8 +31,8 @@ std::string_view checked_leftovers(const ir::Opaque& opaque, int attributes_fiel
 
 std::string encode_declaration(const ir::Value& value, std::string_view name) {
   return MessageWriter()
-      .text(field::declaration::kName, name)
-      .bytes(field::declaration::kType, encode_type(value.type))
+      .text(field::named_value_type::kName, name)
+      .bytes(field::named_value_type::kType, encode_type(value.type))
       .fields(Leftovers::unpack(value.opaque).outer)
       .take();
 }
@@ -56,7 +56,7 @@ class FunctionEncoder {
     MessageWriter out;
     const std::string body = encode_block(function_.body, &out);
     return out.text(field::function::kOpset, opset)
-        .map_entry(field::function::kBlocks, opset, body)
+        .map_entry(field::function::kBlockSpecializations, opset, body)
         .fields(checked_leftovers(function_.opaque, field::function::kAttributes))
         .take();
   }
@@ -110,20 +110,28 @@ class FunctionEncoder {
 
   void append_op(const ir::Operation& op, MessageWriter& block) {
     MessageWriter out;
-    out.text(field::op::kType, op.type);
+    out.text(field::operation::kType, op.type);
     for (const ir::Argument& argument : sorted_by_parameter(op.inputs)) {
       if (argument.values.empty()) continue;
       if (takes_attributes(op, function_.opset)) {
-        out.map_entry(field::op::kAttributes, argument.parameter, constant(argument.values[0]));
+        out.map_entry(field::operation::kAttributes, argument.parameter,
+                      constant(argument.values[0]));
       } else {
-        out.map_entry(field::op::kInputs, argument.parameter, encode_bindings(op, argument, block));
+        out.map_entry(field::operation::kInputs, argument.parameter,
+                      encode_bindings(op, argument, block));
       }
     }
-    for (const ir::Block& nested : op.blocks) out.bytes(field::op::kBlocks, encode_block(nested));
-    for (const ir::ValueId output : op.outputs) out.bytes(field::op::kOutputs, declare(output));
-    if (!op.name.empty()) out.map_entry(field::op::kAttributes, "name", encode_string(op.name));
-    if (op.is_const()) out.map_entry(field::op::kAttributes, "val", constant(op.outputs[0]));
-    out.fields(checked_leftovers(op.opaque, field::op::kAttributes));
+    for (const ir::Block& nested : op.blocks) {
+      out.bytes(field::operation::kBlocks, encode_block(nested));
+    }
+    for (const ir::ValueId output : op.outputs) {
+      out.bytes(field::operation::kOutputs, declare(output));
+    }
+    if (!op.name.empty()) {
+      out.map_entry(field::operation::kAttributes, "name", encode_string(op.name));
+    }
+    if (op.is_const()) out.map_entry(field::operation::kAttributes, "val", constant(op.outputs[0]));
+    out.fields(checked_leftovers(op.opaque, field::operation::kAttributes));
     block.message(field::block::kOperations, out);
   }
 
@@ -138,7 +146,7 @@ class FunctionEncoder {
         const std::string& owner = op.outputs.empty() ? op.type : function_[op.outputs[0]].name;
         binding.bytes(field::binding::kName, name_for(id, owner + "_" + argument.parameter, block));
       }
-      bindings.message(field::kWrapped, binding);
+      bindings.message(field::argument::kArguments, binding);
     }
     return bindings.take();
   }
@@ -150,10 +158,10 @@ class FunctionEncoder {
     for (int n = 1; !taken_names_.add(name).second; ++n) name = fmt::format("{}_{}", stem, n);
     block.message(field::block::kOperations,
                   MessageWriter()
-                      .text(field::op::kType, "const")
-                      .bytes(field::op::kOutputs, encode_declaration(function_[id], name))
-                      .map_entry(field::op::kAttributes, "name", encode_string(name))
-                      .map_entry(field::op::kAttributes, "val", constant(id)));
+                      .text(field::operation::kType, "const")
+                      .bytes(field::operation::kOutputs, encode_declaration(function_[id], name))
+                      .map_entry(field::operation::kAttributes, "name", encode_string(name))
+                      .map_entry(field::operation::kAttributes, "val", constant(id)));
     return name;
   }
 

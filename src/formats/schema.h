@@ -4,7 +4,13 @@
 #include <cstdint>
 #include <optional>
 
-// The field numbers of Core ML's messages, one namespace for each message.
+// The field numbers and enum values of Core ML's protobuf messages, under their names in the .proto
+// files. tests/python/formats/test_schema.py checks each against coremltools, by these rules:
+//
+// - A namespace is a message. The suffix LayerParams may be left out.
+// - `enum Field` has its fields. Any other enum is the type of one of them.
+// - Where the same code reads several messages, the others take their numbers from one of them:
+//   by name, or all at once with `using namespace`.
 
 namespace russet::formats {
 
@@ -36,53 +42,112 @@ constexpr std::optional<Enum> value_of(const Code<Enum> (&table)[kSize], int64_t
 // clang-format off
 namespace russet::formats::field {
 
-/// The field of any message that only wraps one value or one repeated field.
-inline constexpr int kWrapped = 1;
+// Model.proto
+namespace model {
+  enum Field { kSpecificationVersion = 1, kDescription = 2, kIsUpdatable = 10,
+    kPipelineClassifier = 200, kPipelineRegressor = 201, kPipeline = 202, kGlmRegressor = 300,
+    kSupportVectorRegressor = 301, kTreeEnsembleRegressor = 302, kNeuralNetworkRegressor = 303,
+    kBayesianProbitRegressor = 304, kGlmClassifier = 400, kSupportVectorClassifier = 401,
+    kTreeEnsembleClassifier = 402, kNeuralNetworkClassifier = 403,
+    kKNearestNeighborsClassifier = 404, kNeuralNetwork = 500, kItemSimilarityRecommender = 501,
+    kMlProgram = 502, kCustomModel = 555, kLinkedModel = 556, kClassConfidenceThresholding = 560,
+    kOneHotEncoder = 600, kImputer = 601, kFeatureVectorizer = 602, kDictVectorizer = 603,
+    kScaler = 604, kCategoricalMapping = 606, kNormalizer = 607, kArrayFeatureExtractor = 609,
+    kNonMaximumSuppression = 610, kIdentity = 900, kTextClassifier = 2000, kWordTagger = 2001,
+    kVisionFeaturePrint = 2002, kSoundAnalysisPreprocessing = 2003, kGazetteer = 2004,
+    kWordEmbedding = 2005, kAudioFeaturePrint = 2006, kSerializedModel = 3000 }; }
+namespace pipeline { enum Field { kModels = 1, kNames = 2 }; }
+namespace pipeline_classifier { enum Field { kPipeline = 1 }; }
+namespace pipeline_regressor { using namespace pipeline_classifier; }
+namespace model_description {
+  enum Field { kInput = 1, kOutput = 10, kPredictedFeatureName = 11,
+    kPredictedProbabilitiesName = 12, kState = 13, kFunctions = 20, kDefaultFunctionName = 21,
+    kTrainingInput = 50, kMetadata = 100 }; }
+namespace function_description {
+  enum Field { kName = 1, kInput = 2, kOutput = 3, kPredictedFeatureName = 4,
+    kPredictedProbabilitiesName = 5, kState = 6 }; }
+namespace metadata {
+  enum Field { kShortDescription = 1, kVersionString = 2, kAuthor = 3, kLicense = 4,
+    kUserDefined = 100 }; }
+namespace feature_description { enum Field { kName = 1, kShortDescription = 2, kType = 3 }; }
 
-namespace model { enum { kVersion = 1, kDescription = 2, kUpdatable = 10,
-                         kPipelineClassifier = 200, kPipelineRegressor = 201, kPipeline = 202,
-                         kProgram = 502, kSuppression = 610 }; }
-namespace pipeline { enum { kModels = 1, kNames = 2 }; }
-namespace suppression { enum { kPickTop = 1, kIouThreshold = 110, kConfidenceThreshold = 111,
-                               kConfidenceInput = 200, kCoordinatesInput = 201,
-                               kIouThresholdInput = 202, kConfidenceThresholdInput = 203,
-                               kConfidenceOutput = 210, kCoordinatesOutput = 211 }; }
+// NonMaximumSuppression.proto
+namespace non_maximum_suppression {
+  enum Field { kPickTop = 1, kIouThreshold = 110, kConfidenceThreshold = 111,
+    kConfidenceInputFeatureName = 200, kCoordinatesInputFeatureName = 201,
+    kIouThresholdInputFeatureName = 202, kConfidenceThresholdInputFeatureName = 203,
+    kConfidenceOutputFeatureName = 210, kCoordinatesOutputFeatureName = 211 }; }
+namespace pick_top { enum Field { kPerClass = 1 }; }
 
-namespace description { enum { kInputs = 1, kOutputs = 10, kLabel = 11, kScores = 12, kStates = 13,
-                               kFunctions = 20, kDefaultFunction = 21, kTrainingInputs = 50,
-                               kMetadata = 100 }; }
-namespace interface { enum { kName = 1, kInputs = 2, kOutputs = 3, kLabel = 4, kScores = 5,
-                             kStates = 6 }; }
-namespace metadata { enum { kSummary = 1, kVersion = 2, kAuthor = 3, kLicense = 4,
-                            kUserDefined = 100 }; }
-namespace feature { enum { kName = 1, kSummary = 2, kType = 3 }; }
-namespace feature_type { enum { kInt64 = 1, kDouble = 2, kString = 3, kImage = 4, kArray = 5,
-                                kDictionary = 6, kSequence = 7, kState = 8, kOptional = 1000 }; }
-namespace array { enum { kShape = 1, kDType = 2, kEnumerated = 21, kRanges = 31, kIntDefault = 41,
-                         kFloatDefault = 51, kDoubleDefault = 61 }; }
-/// An image's sizes and ranges number their width and height alike.
-namespace image { enum { kWidth = 1, kHeight = 2, kColorSpace = 3, kEnumerated = 21,
-                         kRanges = 31 }; }
-namespace dictionary { enum { kInt64 = 1, kString = 2 }; }
-namespace sequence { enum { kInt64 = 1, kString = 3, kRange = 101 }; }
-namespace range { enum { kMin = 1, kMax = 2 }; }
+// DataStructures.proto
+namespace string_vector { enum Field { kVector = 1 }; }
+namespace int64_vector { enum Field { kVector = 1 }; }
 
-namespace program { enum { kVersion = 1, kFunctions = 2, kAttributes = 4 }; }
-namespace function { enum { kInputs = 1, kOpset = 2, kBlocks = 3, kAttributes = 4 }; }
-namespace block { enum { kInputs = 1, kOutputs = 2, kOperations = 3, kAttributes = 4 }; }
-namespace op { enum { kType = 1, kInputs = 2, kOutputs = 3, kBlocks = 4, kAttributes = 5 }; }
-namespace binding { enum { kName = 1, kValue = 2 }; }
-namespace declaration { enum { kName = 1, kType = 2 }; }
-namespace type { enum { kTensor = 1, kList = 2, kDictionary = 4, kState = 5 }; }
-namespace tensor_type { enum { kDType = 1, kRank = 2, kDimensions = 3 }; }
-namespace list_type { enum { kElement = 1, kLength = 2 }; }
-namespace dictionary_type { enum { kKey = 1, kValue = 2 }; }
-namespace dimension { enum { kConstant = 1, kUnknown = 2 }; }
-namespace value { enum { kType = 2, kImmediate = 3, kBlob = 5 }; }
-namespace immediate { enum { kTensor = 1, kList = 3 }; }
-namespace blob { enum { kFile = 1, kOffset = 2 }; }
-namespace elements { enum { kFloats = 1, kInts = 2, kBools = 3, kStrings = 4, kLongs = 5,
-                            kDoubles = 6, kBytes = 7 }; }
+// FeatureTypes.proto
+namespace feature_type {
+  enum Field { kInt64Type = 1, kDoubleType = 2, kStringType = 3, kImageType = 4,
+    kMultiArrayType = 5, kDictionaryType = 6, kSequenceType = 7, kStateType = 8,
+    kIsOptional = 1000 }; }
+namespace size_range { enum Field { kLowerBound = 1, kUpperBound = 2 }; }
+namespace array_feature_type {
+  enum Field { kShape = 1, kDataType = 2, kEnumeratedShapes = 21, kShapeRange = 31,
+    kIntDefaultValue = 41, kFloatDefaultValue = 51, kDoubleDefaultValue = 61 };
+  enum ArrayDataType { kFloat16 = 65552, kFloat32 = 65568, kDouble = 65600, kInt8 = 131080,
+    kInt32 = 131104 }; }
+namespace shape { enum Field { kShape = 1 }; }
+namespace enumerated_shapes { enum Field { kShapes = 1 }; }
+namespace shape_range { enum Field { kSizeRanges = 1 }; }
+namespace image_feature_type {
+  enum Field { kWidth = 1, kHeight = 2, kColorSpace = 3, kEnumeratedSizes = 21,
+    kImageSizeRange = 31 };
+  enum ColorSpace { kGrayscale = 10, kRgb = 20, kBgr = 30, kGrayscaleFloat16 = 40 }; }
+namespace image_size {
+  enum Field { kWidth = image_feature_type::kWidth, kHeight = image_feature_type::kHeight }; }
+namespace enumerated_image_sizes { enum Field { kSizes = 1 }; }
+namespace image_size_range { enum Field { kWidthRange = 1, kHeightRange = 2 }; }
+namespace dictionary_feature_type { enum Field { kInt64KeyType = 1, kStringKeyType = 2 }; }
+namespace sequence_feature_type {
+  enum Field { kInt64Type = 1, kStringType = 3, kSizeRange = 101 }; }
+namespace state_feature_type { enum Field { kArrayType = 1 }; }
+
+// MIL.proto
+namespace program { enum Field { kVersion = 1, kFunctions = 2, kAttributes = 4 }; }
+namespace function {
+  enum Field { kInputs = 1, kOpset = 2, kBlockSpecializations = 3, kAttributes = 4 }; }
+namespace block { enum Field { kInputs = 1, kOutputs = 2, kOperations = 3, kAttributes = 4 }; }
+namespace operation {
+  enum Field { kType = 1, kInputs = 2, kOutputs = 3, kBlocks = 4, kAttributes = 5 }; }
+namespace argument { enum Field { kArguments = 1 }; }
+namespace binding { enum Field { kName = 1, kValue = 2 }; }
+namespace named_value_type { enum Field { kName = 1, kType = 2 }; }
+namespace value_type {
+  enum Field { kTensorType = 1, kListType = 2, kDictionaryType = 4, kStateType = 5 }; }
+namespace tensor_type {
+  enum Field { kDataType = 1, kRank = 2, kDimensions = 3 };
+  enum DataType { kBool = 1, kString = 2, kFloat16 = 10, kFloat32 = 11, kFloat64 = 12,
+    kBfloat16 = 13, kInt8 = 21, kInt16 = 22, kInt32 = 23, kInt64 = 24, kInt4 = 25, kUint8 = 31,
+    kUint16 = 32, kUint32 = 33, kUint64 = 34, kUint4 = 35, kUint2 = 36, kUint1 = 37, kUint6 = 38,
+    kUint3 = 39, kFloat8e4m3fn = 40, kFloat8e5m2 = 41 }; }
+namespace list_type { enum Field { kType = 1, kLength = 2 }; }
+namespace dictionary_type { enum Field { kKeyType = 1, kValueType = 2 }; }
+namespace state_type { enum Field { kWrappedType = 1 }; }
+namespace dimension { enum Field { kConstant = 1, kUnknown = 2 }; }
+namespace constant_dimension { enum Field { kSize = 1 }; }
+namespace unknown_dimension { enum Field { kVariadic = 1 }; }
+namespace value { enum Field { kType = 2, kImmediateValue = 3, kBlobFileValue = 5 }; }
+namespace immediate_value { enum Field { kTensor = 1, kList = 3 }; }
+namespace blob_file_value { enum Field { kFileName = 1, kOffset = 2 }; }
+namespace list_value { enum Field { kValues = 1 }; }
+namespace tensor_value {
+  enum Field { kFloats = 1, kInts = 2, kBools = 3, kStrings = 4, kLongInts = 5, kDoubles = 6,
+    kBytes = 7 }; }
+namespace repeated_floats { enum Field { kValues = 1 }; }
+namespace repeated_doubles { using namespace repeated_floats; }
+namespace repeated_ints { using namespace repeated_floats; }
+namespace repeated_long_ints { using namespace repeated_floats; }
+namespace repeated_bools { using namespace repeated_floats; }
+namespace repeated_strings { using namespace repeated_floats; }
+namespace repeated_bytes { using namespace repeated_floats; }
 
 }  // namespace russet::formats::field
 // clang-format on

@@ -7,21 +7,27 @@
 namespace russet::formats {
 namespace {
 
-using field::kWrapped;
 using ir::Type;
 using ir::TypeKind;
+using DataType = field::tensor_type::DataType;
 
 constexpr int64_t kUnknownRank = -1;
 
 constexpr Code<DType> kDTypes[] = {
-    {DType::boolean, 1}, {DType::string, 2},  {DType::fp16, 10},  {DType::fp32, 11},
-    {DType::fp64, 12},   {DType::int8, 21},   {DType::int16, 22}, {DType::int32, 23},
-    {DType::int64, 24},  {DType::int4, 25},   {DType::uint8, 31}, {DType::uint16, 32},
-    {DType::uint32, 33}, {DType::uint64, 34}, {DType::uint4, 35}, {DType::uint2, 36},
-    {DType::uint1, 37},  {DType::uint6, 38},  {DType::uint3, 39},
+    {DType::boolean, DataType::kBool},  {DType::string, DataType::kString},
+    {DType::fp16, DataType::kFloat16},  {DType::fp32, DataType::kFloat32},
+    {DType::fp64, DataType::kFloat64},  {DType::int8, DataType::kInt8},
+    {DType::int16, DataType::kInt16},   {DType::int32, DataType::kInt32},
+    {DType::int64, DataType::kInt64},   {DType::int4, DataType::kInt4},
+    {DType::uint8, DataType::kUint8},   {DType::uint16, DataType::kUint16},
+    {DType::uint32, DataType::kUint32}, {DType::uint64, DataType::kUint64},
+    {DType::uint4, DataType::kUint4},   {DType::uint2, DataType::kUint2},
+    {DType::uint1, DataType::kUint1},   {DType::uint6, DataType::kUint6},
+    {DType::uint3, DataType::kUint3},
 };
-constexpr Code<std::string_view> kUnsupportedDTypes[] = {
-    {"bf16", 13}, {"fp8e4m3fn", 40}, {"fp8e5m2", 41}};
+constexpr Code<std::string_view> kUnsupportedDTypes[] = {{"bf16", DataType::kBfloat16},
+                                                         {"fp8e4m3fn", DataType::kFloat8e4m3fn},
+                                                         {"fp8e5m2", DataType::kFloat8e5m2}};
 
 DType decode_dtype(int64_t code) {
   if (const std::optional<DType> dtype = value_of(kDTypes, code)) return *dtype;
@@ -32,7 +38,8 @@ DType decode_dtype(int64_t code) {
 
 int64_t decode_size(Message& dimension) {
   if (!dimension.has(field::dimension::kConstant)) return Shape::kUnknown;
-  const int64_t size = dimension.message(field::dimension::kConstant).integer(kWrapped);
+  const int64_t size =
+      dimension.message(field::dimension::kConstant).integer(field::constant_dimension::kSize);
   require(size >= 0, "a size does not fit in 64 bits");
   return size;
 }
@@ -40,19 +47,20 @@ int64_t decode_size(Message& dimension) {
 MessageWriter encode_size(int64_t size) {
   if (size < 0) return MessageWriter().bytes(field::dimension::kUnknown, {});
   return MessageWriter().message(field::dimension::kConstant,
-                                 MessageWriter().integer(kWrapped, size));
+                                 MessageWriter().integer(field::constant_dimension::kSize, size));
 }
 
 /// Any type but a tensor comes back as TypeKind::other.
 Type decode_tensor(Message outer, TypeKind kind) {
-  if (!outer.has(field::type::kTensor)) return {.kind = TypeKind::other};
-  Message tensor = outer.message(field::type::kTensor);
-  Type type{.dtype = decode_dtype(tensor.integer(field::tensor_type::kDType)), .kind = kind};
+  if (!outer.has(field::value_type::kTensorType)) return {.kind = TypeKind::other};
+  Message tensor = outer.message(field::value_type::kTensorType);
+  Type type{.dtype = decode_dtype(tensor.integer(field::tensor_type::kDataType)), .kind = kind};
   const int64_t rank = tensor.integer(field::tensor_type::kRank);
   type.ranked = rank != kUnknownRank;
   for (const std::string_view encoded : tensor.repeated(field::tensor_type::kDimensions)) {
     Message dimension(encoded);
-    const bool variadic = dimension.message(field::dimension::kUnknown).integer(kWrapped) != 0;
+    const bool variadic = dimension.message(field::dimension::kUnknown)
+                              .integer(field::unknown_dimension::kVariadic) != 0;
     type.ranked = type.ranked && !variadic;
     type.shape.push_back(decode_size(dimension));
   }
@@ -64,31 +72,35 @@ Type decode_tensor(Message outer, TypeKind kind) {
 
 MessageWriter encode_tensor(const Type& type) {
   MessageWriter tensor;
-  tensor.integer(field::tensor_type::kDType, code_of(kDTypes, type.dtype).value())
+  tensor.integer(field::tensor_type::kDataType, code_of(kDTypes, type.dtype).value())
       .integer(field::tensor_type::kRank, type.ranked ? type.shape.rank() : kUnknownRank);
   for (const int64_t size : type.ranked ? type.shape : Shape()) {
     tensor.message(field::tensor_type::kDimensions, encode_size(size));
   }
-  return MessageWriter().message(field::type::kTensor, tensor);
+  return MessageWriter().message(field::value_type::kTensorType, tensor);
 }
 
 Type decode_known(std::string_view encoded) {
   Message outer(encoded);
-  if (outer.has(field::type::kState)) {
-    return decode_tensor(outer.message(field::type::kState).message(kWrapped), TypeKind::state);
+  if (outer.has(field::value_type::kStateType)) {
+    return decode_tensor(
+        outer.message(field::value_type::kStateType).message(field::state_type::kWrappedType),
+        TypeKind::state);
   }
-  if (outer.has(field::type::kList)) {
-    Message list = outer.message(field::type::kList);
-    Type type = decode_tensor(list.message(field::list_type::kElement), TypeKind::list);
+  if (outer.has(field::value_type::kListType)) {
+    Message list = outer.message(field::value_type::kListType);
+    Type type = decode_tensor(list.message(field::list_type::kType), TypeKind::list);
     Message length = list.message(field::list_type::kLength);
     type.list_length = decode_size(length);
     return type;
   }
-  if (outer.has(field::type::kDictionary)) {
-    Message pair = outer.message(field::type::kDictionary);
-    const Type key = decode_tensor(pair.message(field::dictionary_type::kKey), TypeKind::tensor);
+  if (outer.has(field::value_type::kDictionaryType)) {
+    Message pair = outer.message(field::value_type::kDictionaryType);
+    const Type key =
+        decode_tensor(pair.message(field::dictionary_type::kKeyType), TypeKind::tensor);
     if (key.kind == TypeKind::other) return {.kind = TypeKind::other};
-    Type type = decode_tensor(pair.message(field::dictionary_type::kValue), TypeKind::dictionary);
+    Type type =
+        decode_tensor(pair.message(field::dictionary_type::kValueType), TypeKind::dictionary);
     type.key = key.dtype;
     return type;
   }
@@ -101,15 +113,18 @@ std::string encode_known(const Type& type) {
   switch (type.kind) {
     case TypeKind::tensor: return tensor.take();
     case TypeKind::state:
-      return MessageWriter().message(field::type::kState, inner.message(kWrapped, tensor)).take();
+      return MessageWriter()
+          .message(field::value_type::kStateType,
+                   inner.message(field::state_type::kWrappedType, tensor))
+          .take();
     case TypeKind::list:
-      inner.message(field::list_type::kElement, tensor)
+      inner.message(field::list_type::kType, tensor)
           .message(field::list_type::kLength, encode_size(type.list_length));
-      return MessageWriter().message(field::type::kList, inner).take();
+      return MessageWriter().message(field::value_type::kListType, inner).take();
     case TypeKind::dictionary:
-      inner.message(field::dictionary_type::kKey, encode_tensor({.dtype = type.key}))
-          .message(field::dictionary_type::kValue, tensor);
-      return MessageWriter().message(field::type::kDictionary, inner).take();
+      inner.message(field::dictionary_type::kKeyType, encode_tensor({.dtype = type.key}))
+          .message(field::dictionary_type::kValueType, tensor);
+      return MessageWriter().message(field::value_type::kDictionaryType, inner).take();
     case TypeKind::other: break;
   }
   return {};

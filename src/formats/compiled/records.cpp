@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "formats/description_codec.h"
 #include "formats/json_file.h"
-#include "formats/schema.h"
+#include "formats/neural_network/schema.h"
 #include "formats/utf8.h"
 
 namespace russet::formats {
@@ -47,9 +47,9 @@ ir::Constant labels_of(std::vector<std::string> names, const std::vector<int64_t
 
 /// The tags are the numbers that these fields have in a NeuralNetworkClassifier.
 void decode_classifier(ArchiveReader& in, CompiledRecord& record) {
-  constexpr uint32_t kClassifier = 403;
-  constexpr uint64_t kStrings = 100;
-  constexpr uint64_t kIntegers = 101;
+  constexpr uint32_t kClassifier = field::model::kNeuralNetworkClassifier;
+  constexpr uint64_t kStrings = field::neural_network_classifier::kStringClassLabels;
+  constexpr uint64_t kIntegers = field::neural_network_classifier::kInt64ClassLabels;
   if (in.number<uint32_t>() != kClassifier) return;
   in.number<uint32_t>();
   const auto tag = in.number<uint64_t>();
@@ -213,7 +213,7 @@ std::optional<CompiledRecord> decode_archive(std::string_view bytes) {
   constexpr size_t kZeros = 28;
   if (bytes.size() < kHeaderSize || !bytes.substr(kHeaderSize).starts_with(kLayout)) return {};
   ArchiveReader in(bytes);
-  if (in.number<uint32_t>() != field::model::kProgram) return {};
+  if (in.number<uint32_t>() != field::model::kMlProgram) return {};
   in.bytes(kHeaderSize - sizeof(uint32_t) + kLayout.size());
   CompiledRecord record{.specification_version = in.number<int32_t>()};
   if (in.bytes(kZeros).find_first_not_of('\0') != std::string_view::npos) return {};

@@ -73,17 +73,19 @@ Blob Layer::dense(int field, const Shape& shape, std::string_view role) {
   return graph.constant(ir::Constant(Weights(params.message(field), shape).decoded()), role);
 }
 
-const char* chosen(int64_t value, std::initializer_list<const char*> choices) {
-  require(value >= 0 && value < std::ssize(choices), "it has the unknown mode {}", value);
-  return choices.begin()[value];
+const char* chosen(int64_t code, std::initializer_list<Choice> choices) {
+  for (const Choice& choice : choices) {
+    if (choice.code == code) return choice.name;
+  }
+  fail(ErrorCode::bad_model, "it has the unknown mode {}", code);
 }
 
 Integers borders_of(Message amounts) {
-  enum { kEdges = 10, kStart = 1, kEnd = 2 };
+  using enum field::edge_sizes::Field;
   Integers borders;
-  for (const std::string_view encoded : amounts.repeated(kEdges)) {
+  for (const std::string_view encoded : amounts.repeated(field::border_amounts::kBorderAmounts)) {
     Message edges(encoded);
-    borders.insert(borders.end(), {edges.integer(kStart), edges.integer(kEnd)});
+    borders.insert(borders.end(), {edges.integer(kStartEdgeSize), edges.integer(kEndEdgeSize)});
   }
   if (borders.empty()) borders.resize(4);
   require(borders.size() == 4, "it has borders for {} axes, not 2", borders.size() / 2);

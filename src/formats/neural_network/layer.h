@@ -3,12 +3,15 @@
 #include <span>
 
 #include "formats/neural_network/graph.h"
+#include "formats/neural_network/schema.h"
 #include "formats/protobuf.h"
 
-// Each file in layers/ lowers one family of layers. The numbers in its enums are those of the
-// fields in NeuralNetwork.proto, and its table names each layer by its field in NeuralNetworkLayer.
+// Each file in layers/ lowers one family of layers. Its table names each layer by its field in
+// NeuralNetworkLayer.
 
 namespace russet::formats::nn {
+
+namespace layer_kind = field::neural_network_layer;
 
 /// One layer, as its lowering reads it. Whatever is missing or malformed throws.
 class Layer {
@@ -36,8 +39,13 @@ class Layer {
   Blob dense(int field, const Shape& shape, std::string_view role);
 };
 
-/// The entry of `choices` that the value of an enum stands for.
-const char* chosen(int64_t value, std::initializer_list<const char*> choices);
+struct Choice {
+  int code;
+  const char* name;
+};
+
+/// The name that `choices` gives to a value of an enum. Throws if it gives none.
+const char* chosen(int64_t code, std::initializer_list<Choice> choices);
 
 /// The top, bottom, left and right of a BorderAmounts message.
 Integers borders_of(Message amounts);

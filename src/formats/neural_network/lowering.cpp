@@ -5,8 +5,8 @@
 #include "base/fail.h"
 #include "formats/neural_network/inference.h"
 #include "formats/neural_network/network.h"
+#include "formats/neural_network/schema.h"
 #include "formats/neural_network/weights.h"
-#include "formats/schema.h"
 #include "ir/image.h"
 #include "ir/stages.h"
 #include "ir/use_def.h"
@@ -15,8 +15,8 @@ namespace russet::formats {
 namespace nn {
 namespace {
 
-enum { kPreprocessing = 2, kExactArrays = 5, kRank4Images = 6 };
-enum { kStringLabels = 100, kIntegerLabels = 101, kScoresBlob = 200 };
+/// A classifier has the fields of any other network, and its labels.
+namespace network_field = field::neural_network_classifier;
 
 /// The sizes that every allowed shape has. The others are unknown.
 Shape fixed_sizes(const FeatureDescription& input) {
@@ -89,11 +89,17 @@ class InterfaceLowering {
   }
 
  private:
-  bool is_classifier() const { return network_.has(kStringLabels) || network_.has(kIntegerLabels); }
-  bool has_exact_arrays() { return network_.integer(kExactArrays) != 0; }
+  bool is_classifier() const {
+    return network_.has(network_field::kStringClassLabels) ||
+           network_.has(network_field::kInt64ClassLabels);
+  }
+  bool has_exact_arrays() {
+    return network_.integer(network_field::kArrayInputShapeMapping) !=
+           network_field::kRank5ArrayMapping;
+  }
 
   std::string scores_blob() {
-    const std::string name = network_.text(kScoresBlob);
+    const std::string name = network_.text(network_field::kLabelProbabilityLayerName);
     return name.empty() ? last_output_of(encoded_) : name;
   }
 
@@ -120,7 +126,9 @@ class InterfaceLowering {
   Blob prepare(Blob x, const FeatureDescription& input) {
     x = graph_.cast(x, DType::fp32);
     if (input.kind == FeatureKind::image) {
-      return graph_.with_rank(preprocess(x, input), network_.integer(kRank4Images) != 0 ? 4 : 5);
+      const bool rank_5 = network_.integer(network_field::kImageInputShapeMapping) ==
+                          network_field::kRank5ImageMapping;
+      return graph_.with_rank(preprocess(x, input), rank_5 ? 5 : 4);
     }
     if (has_exact_arrays()) return x;
     require(x.rank() == 1 || x.rank() == 3,
@@ -130,11 +138,11 @@ class InterfaceLowering {
   }
 
   Blob preprocess(Blob x, const FeatureDescription& image) {
-    enum { kFeature = 1, kScaler = 10, kMeanImage = 11 };
-    for (const std::string_view encoded : network_.repeated(kPreprocessing)) {
+    using enum field::neural_network_preprocessing::Field;
+    for (const std::string_view encoded : network_.repeated(network_field::kPreprocessing)) {
       Message step(encoded);
       // Early converters named no feature.
-      if (step.has(kFeature) && step.text(kFeature) != image.name) continue;
+      if (step.has(kFeatureName) && step.text(kFeatureName) != image.name) continue;
       if (step.has(kScaler)) x = scale(x, step.message(kScaler), image.color_space);
       if (!step.has(kMeanImage)) continue;
       const Tensor mean = Weights(step.message(kMeanImage), x.shape).decoded();
@@ -144,13 +152,14 @@ class InterfaceLowering {
   }
 
   Blob scale(Blob x, Message scaler, ColorSpace space) {
-    enum { kScale = 10, kBlue = 20, kGreen = 21, kRed = 22, kGrey = 30 };
+    using enum field::neural_network_image_scaler::Field;
     // A scale that was never set reads as 0.
-    const float factor = scaler.fp32(kScale);
+    const float factor = scaler.fp32(kChannelScale);
     if (factor != 0 && factor != 1) x = graph_.op("mul", {{"x", x}, {"y", factor}});
-    std::vector<float> biases = {scaler.fp32(kRed), scaler.fp32(kGreen), scaler.fp32(kBlue)};
+    std::vector<float> biases = {scaler.fp32(kRedBias), scaler.fp32(kGreenBias),
+                                 scaler.fp32(kBlueBias)};
     if (space == ColorSpace::bgr) std::swap(biases[0], biases[2]);
-    if (ir::channels_of(space) == 1) biases = {scaler.fp32(kGrey)};
+    if (ir::channels_of(space) == 1) biases = {scaler.fp32(kGrayBias)};
     if (std::count(biases.begin(), biases.end(), 0.0F) == std::ssize(biases)) return x;
     return graph_.op("add",
                      {{"x", x}, {"y", Tensor::of<float>({1, std::ssize(biases), 1, 1}, biases)}});
@@ -202,11 +211,13 @@ class InterfaceLowering {
   }
 
   ir::Constant labels() {
-    if (network_.has(kStringLabels)) {
-      const std::vector<std::string> names = network_.message(kStringLabels).texts(field::kWrapped);
+    if (network_.has(network_field::kStringClassLabels)) {
+      const std::vector<std::string> names =
+          network_.message(network_field::kStringClassLabels).texts(field::string_vector::kVector);
       return {{std::ssize(names)}, names};
     }
-    const Integers numbers = network_.message(kIntegerLabels).integers(field::kWrapped);
+    const Integers numbers =
+        network_.message(network_field::kInt64ClassLabels).integers(field::int64_vector::kVector);
     return ir::Constant(Tensor::of<int64_t>({std::ssize(numbers)}, numbers));
   }
 

@@ -11,12 +11,7 @@
 namespace russet::formats::nn {
 namespace {
 
-enum { kLayers = 1 };
-enum { kName = 1, kInputs = 2, kOutputs = 3 };
-enum { kCustom = 500, kBranch = 605, kLoop = 615, kBreak = 620, kContinue = 625 };
-enum { kClassName = 10 };
-enum { kIf = 1, kElse = 2 };
-enum { kLimit = 1, kConditionName = 2, kCondition = 3, kBody = 4 };
+namespace layer_field = field::neural_network_layer;
 
 // A loop keeps its own state among the blobs, under names that are not UTF-8 and so clash with
 // none.
@@ -28,7 +23,7 @@ const char* const kRunning = "\xFFrunning";
 using Layers = std::span<const std::string_view>;
 
 std::vector<std::string_view> layers_of(std::string_view network) {
-  return Message(network).repeated(kLayers);
+  return Message(network).repeated(field::neural_network::kLayers);
 }
 
 /// The names that some layers touch, with all that is nested in them.
@@ -41,15 +36,15 @@ struct Usage {
     check_limit(Limit::ops, std::ssize(layers), "layers are in one network");
     for (const std::string_view encoded : layers) {
       Message layer(encoded);
-      for (const std::string& name : layer.texts(kInputs)) ++reads[name];
-      for (const std::string& name : layer.texts(kOutputs)) writes.insert(name);
-      if (layer.has(kBreak)) writes.insert({kLooping, kRunning});
-      if (layer.has(kContinue)) writes.insert(kRunning);
-      Message branch = layer.message(kBranch);
-      for (const int side : {kIf, kElse}) {
+      for (const std::string& name : layer.texts(layer_field::kInput)) ++reads[name];
+      for (const std::string& name : layer.texts(layer_field::kOutput)) writes.insert(name);
+      if (layer.has(layer_kind::kLoopBreak)) writes.insert({kLooping, kRunning});
+      if (layer.has(layer_kind::kLoopContinue)) writes.insert(kRunning);
+      Message branch = layer.message(layer_kind::kBranch);
+      for (const int side : {field::branch::kIfBranch, field::branch::kElseBranch}) {
         if (branch.has(side)) add(layers_of(branch.bytes(side)), depth + 1);
       }
-      if (layer.has(kLoop)) add_loop(layer.message(kLoop), depth + 1);
+      if (layer.has(layer_kind::kLoop)) add_loop(layer.message(layer_kind::kLoop), depth + 1);
     }
   }
 
@@ -57,8 +52,10 @@ struct Usage {
   void add_loop(Message loop, int depth) {
     const bool breaks = writes.contains(kLooping);
     const bool jumps = writes.contains(kRunning);
-    ++reads[loop.text(kConditionName)];
-    for (const int part : {kCondition, kBody}) add(layers_of(loop.bytes(part)), depth);
+    ++reads[loop.text(field::loop::kConditionVar)];
+    for (const int part : {field::loop::kConditionNetwork, field::loop::kBodyNetwork}) {
+      add(layers_of(loop.bytes(part)), depth);
+    }
     if (!breaks) writes.erase(kLooping);
     if (!jumps) writes.erase(kRunning);
   }
@@ -72,14 +69,14 @@ class NetworkLowering {
     for (size_t i = 0; i < layers.size(); ++i) {
       Message layer(layers[i]);
       const int kind = layer.highest_number();
-      if (kind == kBreak || kind == kContinue) {
+      if (kind == layer_kind::kLoopBreak || kind == layer_kind::kLoopContinue) {
         require(blobs.contains(kRunning), "a break or a continue lies outside any loop");
         blobs[kRunning] = constant(0);
-        if (kind == kBreak) blobs[kLooping] = constant(0);
+        if (kind == layer_kind::kLoopBreak) blobs[kLooping] = constant(0);
         return;
       }
       const std::optional<Blob> active = find(blobs, kRunning);
-      const std::string name = layer.text(kName);
+      const std::string name = layer.text(layer_field::kName);
       graph_.name_after(name);
       at_place({.op = fmt::format("layer '{}'", name)}, [&] { lower(layer, kind, blobs); });
       if (active && active->id != blobs[kRunning].id && i + 1 < layers.size()) {
@@ -100,20 +97,20 @@ class NetworkLowering {
   }
 
   void lower(Message& message, int kind, BlobsByName& blobs) {
-    const std::vector<std::string> outputs = message.texts(kOutputs);
-    require(kind > kOutputs, "it has no kind");
+    const std::vector<std::string> outputs = message.texts(layer_field::kOutput);
+    require(kind > layer_field::kOutput, "it has no kind");
     Layer layer{graph_, message.message(kind), {}, outputs.size(), nullptr};
-    if (kind == kCustom) {
+    if (kind == layer_kind::kCustom) {
       fail(ErrorCode::unsupported, "it is the custom layer '{}', whose code is not in the model",
-           layer.params.text(kClassName));
+           layer.params.text(field::custom::kClassName));
     }
-    for (const std::string& name : message.texts(kInputs)) {
+    for (const std::string& name : message.texts(layer_field::kInput)) {
       layer.inputs.push_back(read(blobs, name));
     }
-    if (kind == kLoop) return loop(layer, blobs);
-    if (kind == kBranch) {
-      return branch(is_set(layer.input()), layers_of(layer.params.bytes(kIf)),
-                    layers_of(layer.params.bytes(kElse)), blobs);
+    if (kind == layer_kind::kLoop) return loop(layer, blobs);
+    if (kind == layer_kind::kBranch) {
+      return branch(is_set(layer.input()), layers_of(layer.params.bytes(field::branch::kIfBranch)),
+                    layers_of(layer.params.bytes(field::branch::kElseBranch)), blobs);
     }
     const Blobs results = lower_layer(kind, std::move(layer));
     for (size_t i = 0; i < outputs.size(); ++i) blobs[outputs[i]] = results[i];
@@ -205,11 +202,11 @@ class NetworkLowering {
   /// Runs the condition's network, and updates `kLooping`. `turns_left` may be absent.
   void decide(Layer& loop, const std::optional<Blob>& turns_left, BlobsByName& blobs) {
     Blob looping = is_set(blobs[kLooping]);
-    if (loop.params.has(kConditionName)) {
-      const auto layers = layers_of(loop.params.bytes(kCondition));
+    if (loop.params.has(field::loop::kConditionVar)) {
+      const auto layers = layers_of(loop.params.bytes(field::loop::kConditionNetwork));
       const bool may_have_broken = !graph_.contents(blobs[kLooping]);
       may_have_broken ? branch(looping, layers, {}, blobs) : lower(layers, blobs);
-      const Blob wanted = is_set(read(blobs, loop.params.text(kConditionName)));
+      const Blob wanted = is_set(read(blobs, loop.params.text(field::loop::kConditionVar)));
       looping = graph_.op("logical_and", {{"x", looping}, {"y", wanted}});
     }
     if (turns_left) {
@@ -221,8 +218,8 @@ class NetworkLowering {
 
   std::optional<Blob> limit_of(Layer& loop) {
     if (!loop.inputs.empty()) return graph_.with_rank(graph_.indices(loop.input()), 0);
-    const int64_t limit = loop.params.integer(kLimit);
-    if (limit == 0 && loop.params.has(kConditionName)) return std::nullopt;
+    const int64_t limit = loop.params.integer(field::loop::kMaxLoopIterations);
+    if (limit == 0 && loop.params.has(field::loop::kConditionVar)) return std::nullopt;
     return graph_.with_rank(graph_.integers({limit < 0 ? INT32_MAX : limit}), 0);
   }
 
@@ -244,7 +241,7 @@ class NetworkLowering {
     inside(op.blocks[1], [&] {
       blobs[kLooping] = constant(1);
       blobs[kRunning] = constant(1);
-      lower(layers_of(loop.params.bytes(kBody)), blobs);
+      lower(layers_of(loop.params.bytes(field::loop::kBodyNetwork)), blobs);
       if (turns_left) turns_left = graph_.op("sub", {{"x", *turns_left}, {"y", 1}});
       decide(loop, turns_left, blobs);
       for (const auto& variable : shapes) give(op.blocks[1], blobs[variable.first]);
@@ -316,7 +313,7 @@ void lower_layers(std::string_view network, const std::vector<std::string>& resu
 std::string last_output_of(std::string_view network) {
   std::string last;
   for (const std::string_view layer : layers_of(network)) {
-    const std::vector<std::string> outputs = Message(layer).texts(kOutputs);
+    const std::vector<std::string> outputs = Message(layer).texts(layer_field::kOutput);
     if (!outputs.empty()) last = outputs[0];
   }
   return last;

@@ -8,12 +8,10 @@
 #include "base/arithmetic.h"
 #include "base/convert.h"
 #include "base/fail.h"
-#include "formats/schema.h"
+#include "formats/neural_network/schema.h"
 
 namespace russet::formats::nn {
 namespace {
-
-enum { kFloats = 1, kHalves = 2, kCodes = 30, kSignedCodes = 31, kQuantization = 40 };
 
 /// Copies, since numbers in a message are not aligned and do not outlive the reading.
 Tensor tensor_of(std::string_view bytes, DType dtype, Shape shape) {
@@ -61,32 +59,34 @@ Tensor floats_of(Message& message, int field) {
 
 Weights::Weights(Message message, const Shape& shape, int channel_axis)
     : channel_axis_(channel_axis) {
-  if (message.has(kFloats)) {
-    values_ = tensor_of(message.floats(kFloats), DType::fp32, shape);
+  using enum field::weight_params::Field;
+  if (message.has(kFloatValue)) {
+    values_ = tensor_of(message.floats(kFloatValue), DType::fp32, shape);
   } else if (message.has(kQuantization)) {
     read_codes(message, shape);
   } else {
-    values_ = tensor_of(message.bytes(kHalves), DType::fp16, shape);
+    values_ = tensor_of(message.bytes(kFloat16Value), DType::fp16, shape);
   }
 }
 
 void Weights::read_codes(Message& message, const Shape& shape) {
-  enum { kBits = 1, kLinear = 101, kTable = 102, kScales = 1, kBiases = 2 };
+  using enum field::weight_params::Field;
+  using enum field::quantization_params::Field;
   Message quantization = message.message(kQuantization);
-  const int64_t bits = quantization.integer(kBits);
+  const int64_t bits = quantization.integer(kNumberOfBits);
   require(bits >= 1 && bits <= 8, "weights cannot have {} bits", bits);
-  values_ = message.has(kSignedCodes) ? tensor_of(message.bytes(kSignedCodes), DType::int8, shape)
-                                      : unpack(message.bytes(kCodes), bits, shape);
-  if (quantization.has(kTable)) {
-    Message table = quantization.message(kTable);
-    table_ = floats_of(table, field::kWrapped);
+  values_ = message.has(kInt8RawValue) ? tensor_of(message.bytes(kInt8RawValue), DType::int8, shape)
+                                       : unpack(message.bytes(kRawValue), bits, shape);
+  if (quantization.has(kLookupTableQuantization)) {
+    Message table = quantization.message(kLookupTableQuantization);
+    table_ = floats_of(table, field::look_up_table_quantization_params::kFloatValue);
     require(table_.count() == int64_t{1} << bits && values_.dtype() == DType::uint8,
             "a table of {} values does not suit {}-bit weights", table_.count(), bits);
     return;
   }
-  Message linear = quantization.message(kLinear);
-  const Tensor scales = floats_of(linear, kScales);
-  const Tensor biases = floats_of(linear, kBiases);
+  Message linear = quantization.message(kLinearQuantization);
+  const Tensor scales = floats_of(linear, field::linear_quantization_params::kScale);
+  const Tensor biases = floats_of(linear, field::linear_quantization_params::kBias);
   require(scales.count() > 0 && shape.rank() > channel_axis_ && shape.count() > 0,
           "quantized weights of shape {} have {} scales", shape, scales.count());
   const int64_t count = std::max(scales.count(), biases.count()) == 1 ? 1 : shape[channel_axis_];

@@ -1,7 +1,6 @@
 #include "base/fail.h"
 #include "formats/neural_network/layer.h"
 #include "formats/neural_network/weights.h"
-#include "formats/schema.h"
 
 namespace russet::formats::nn {
 namespace {
@@ -31,25 +30,30 @@ struct Filters {
 };
 
 void read_padding(Layer& layer, int valid_field, int same_field, Sliding& sliding) {
-  sliding.pad = borders_of(layer.params.message(valid_field).message(field::kWrapped));
+  using enum field::same_padding::SamePaddingMode;
+  sliding.pad =
+      borders_of(layer.params.message(valid_field).message(field::valid_padding::kPaddingAmounts));
   if (!layer.params.has(same_field)) return;
-  const int64_t heavy_side = layer.params.message(same_field).integer(field::kWrapped);
-  sliding.pad_type = chosen(heavy_side, {"same", "same_lower"});
-  if (heavy_side != 0) layer.graph.need(ir::Opset::ios16);
+  const int64_t heavy_side =
+      layer.params.message(same_field).integer(field::same_padding::kAsymmetryMode);
+  sliding.pad_type =
+      chosen(heavy_side, {{kBottomRightHeavy, "same"}, {kTopLeftHeavy, "same_lower"}});
+  if (heavy_side == kTopLeftHeavy) layer.graph.need(ir::Opset::ios16);
 }
 
-/// The values of `count` fields with consecutive numbers, as 3D layers have them.
-Integers consecutive(Layer& layer, int first, int count) {
+/// 3D layers have a field for each axis, where 2D layers have a repeated one.
+Integers integers_of(Layer& layer, std::initializer_list<int> fields) {
   Integers values;
-  for (int field = first; field < first + count; ++field) {
-    values.push_back(layer.params.integer(field));
-  }
+  for (const int field : fields) values.push_back(layer.params.integer(field));
   return values;
 }
 
-void read_padding_3d(Layer& layer, int type_field, int first_pad_field, Sliding& sliding) {
-  sliding.pad_type = chosen(layer.params.integer(type_field), {"custom", "valid", "same"});
-  sliding.pad = consecutive(layer, first_pad_field, 6);
+void read_padding_3d(Layer& layer, int type_field, std::initializer_list<int> pad_fields,
+                     Sliding& sliding) {
+  using enum field::convolution_3d::PaddingType;
+  sliding.pad_type = chosen(layer.params.integer(type_field),
+                            {{kCustom, "custom"}, {kValid, "valid"}, {kSame, "same"}});
+  sliding.pad = integers_of(layer, pad_fields);
 }
 
 Blob convolve(Layer& layer, const Blob& x, const Filters& filters, const Sliding& sliding) {
@@ -84,55 +88,65 @@ Blob convolve(Layer& layer, const Blob& x, const Filters& filters, const Sliding
   return y;
 }
 
-/// 2D and 3D layers number these two fields alike.
-Filters filters_of(Layer& layer, bool transposed, int weights_field, int has_bias_field) {
-  enum { kOutputs = 1, kGroups = 10 };
-  Filters filters{.outputs = layer.params.integer(kOutputs),
-                  .groups = layer.integer_or(kGroups, 1),
+struct FilterFields {
+  int outputs;
+  int groups;
+  int has_bias;
+  int weights;
+  int bias;
+};
+
+Filters filters_of(Layer& layer, bool transposed, const FilterFields& fields) {
+  Filters filters{.outputs = layer.params.integer(fields.outputs),
+                  .groups = layer.integer_or(fields.groups, 1),
                   .transposed = transposed,
-                  .weights_field = weights_field};
+                  .weights_field = fields.weights};
   require(filters.groups > 0 && filters.outputs > 0, "it has {} channels in {} groups",
           filters.outputs, filters.groups);
-  if (layer.flag(has_bias_field)) {
-    filters.bias = layer.dense(weights_field + 1, {filters.outputs}, "bias");
+  if (layer.flag(fields.has_bias)) {
+    filters.bias = layer.dense(fields.bias, {filters.outputs}, "bias");
   }
   return filters;
 }
 
 Results convolution(Layer& layer) {
-  enum { kKernelChannels = 2, kKernel = 20, kStride = 30, kDilation = 40, kValid = 50, kSame = 51 };
-  enum { kTransposed = 60, kHasBias = 70, kWeights = 90, kOutputSizes = 100 };
-  Sliding sliding{layer.pair_or(kKernel, 3), layer.pair_or(kStride, 1),
-                  layer.pair_or(kDilation, 1)};
+  using enum field::convolution::Field;
+  Sliding sliding{layer.pair_or(kKernelSize, 3), layer.pair_or(kStride, 1),
+                  layer.pair_or(kDilationFactor, 1)};
   read_padding(layer, kValid, kSame, sliding);
-  Filters filters = filters_of(layer, layer.flag(kTransposed), kWeights, kHasBias);
+  Filters filters = filters_of(layer, layer.flag(kIsDeconvolution),
+                               {kOutputChannels, kNGroups, kHasBias, kWeights, kBias});
   const int64_t channels = layer.params.integer(kKernelChannels);
   filters.channels = filters.transposed ? Shape{channels, filters.outputs / filters.groups}
                                         : Shape{filters.outputs, channels};
-  filters.output_sizes = layer.params.integers(kOutputSizes);
+  filters.output_sizes = layer.params.integers(kOutputShape);
   return layer.graph.on_images(layer.input(),
                                [&](const Blob& x) { return convolve(layer, x, filters, sliding); });
 }
 
 Results convolution_3d(Layer& layer) {
-  enum { kInputs = 2, kKernel = 20, kStride = 31, kDilation = 40, kHasBias = 50, kWeights = 60 };
-  enum { kPadType = 70, kPad = 80, kTransposed = 86, kOutputSizes = 87 };
-  Sliding sliding{consecutive(layer, kKernel, 3), consecutive(layer, kStride, 3),
-                  consecutive(layer, kDilation, 3)};
-  read_padding_3d(layer, kPadType, kPad, sliding);
-  Filters filters = filters_of(layer, layer.flag(kTransposed), kWeights, kHasBias);
-  const int64_t inputs = layer.params.integer(kInputs);
+  using enum field::convolution_3d::Field;
+  Sliding sliding{integers_of(layer, {kKernelDepth, kKernelHeight, kKernelWidth}),
+                  integers_of(layer, {kStrideDepth, kStrideHeight, kStrideWidth}),
+                  integers_of(layer, {kDilationDepth, kDilationHeight, kDilationWidth})};
+  read_padding_3d(layer, kPaddingType,
+                  {kCustomPaddingFront, kCustomPaddingBack, kCustomPaddingTop, kCustomPaddingBottom,
+                   kCustomPaddingLeft, kCustomPaddingRight},
+                  sliding);
+  Filters filters = filters_of(layer, layer.flag(kIsDeconvolution),
+                               {kOutputChannels, kNGroups, kHasBias, kWeights, kBias});
+  const int64_t inputs = layer.params.integer(kInputChannels);
   filters.channels = filters.transposed ? Shape{inputs, filters.outputs / filters.groups}
                                         : Shape{filters.outputs, inputs / filters.groups};
-  filters.output_sizes = layer.params.integers(kOutputSizes);
+  filters.output_sizes = layer.params.integers(kOutputShape);
   return convolve(layer, layer.input(), filters, sliding);
 }
 
-enum { kPoolingType = 1 };
-
 Blob pool(Layer& layer, const Blob& x, const Sliding& sliding, int exclude_padding_field) {
-  const int64_t type = layer.params.integer(kPoolingType);
-  const std::string_view op = chosen(type, {"max_pool", "avg_pool", "l2_pool"});
+  using enum field::pooling::PoolingType;
+  const int64_t type = layer.params.integer(field::pooling::kType);
+  const std::string_view op =
+      chosen(type, {{kMax, "max_pool"}, {kAverage, "avg_pool"}, {kL2, "l2_pool"}});
   std::optional<Blob> exclude;
   if (op == "avg_pool") {
     const Tensor flag = Tensor::of({}, {layer.flag(exclude_padding_field)});
@@ -148,48 +162,57 @@ Blob pool(Layer& layer, const Blob& x, const Sliding& sliding, int exclude_paddi
 }
 
 Blob pool_globally(Layer& layer, const Integers& axes) {
+  using enum field::pooling::PoolingType;
   const char* op =
-      chosen(layer.params.integer(kPoolingType), {"reduce_max", "reduce_mean", "reduce_l2_norm"});
+      chosen(layer.params.integer(field::pooling::kType),
+             {{kMax, "reduce_max"}, {kAverage, "reduce_mean"}, {kL2, "reduce_l2_norm"}});
   return layer.graph.op(op, {{"x", layer.input()}, {"axes", axes}, {"keep_dims", true}});
 }
 
 Results pooling(Layer& layer) {
-  enum { kKernel = 10, kStride = 20, kValid = 30, kSame = 31, kIncludeLastPixel = 32 };
-  enum { kExcludePadding = 50, kGlobal = 60, kAmounts = 10 };
-  if (layer.flag(kGlobal)) return pool_globally(layer, {-2, -1});
-  Sliding sliding{layer.pair_or(kKernel, 3), layer.pair_or(kStride, 1)};
+  using enum field::pooling::Field;
+  if (layer.flag(kGlobalPooling)) return pool_globally(layer, {-2, -1});
+  Sliding sliding{layer.pair_or(kKernelSize, 3), layer.pair_or(kStride, 1)};
   read_padding(layer, kValid, kSame, sliding);
   sliding.ceil_mode = layer.params.has(kIncludeLastPixel);
-  const Integers amounts = layer.params.message(kIncludeLastPixel).integers(kAmounts);
+  const Integers amounts = layer.params.message(kIncludeLastPixel)
+                               .integers(field::valid_complete_padding::kPaddingAmounts);
   if (amounts.size() == 2) sliding.pad = {amounts[0], amounts[0], amounts[1], amounts[1]};
-  return layer.graph.on_images(
-      layer.input(), [&](const Blob& x) { return pool(layer, x, sliding, kExcludePadding); });
+  return layer.graph.on_images(layer.input(), [&](const Blob& x) {
+    return pool(layer, x, sliding, kAvgPoolExcludePadding);
+  });
 }
 
 Results pooling_3d(Layer& layer) {
-  enum { kKernel = 2, kStride = 5, kPad = 8, kExcludePadding = 14, kPadType = 15 };
-  Sliding sliding{consecutive(layer, kKernel, 3), consecutive(layer, kStride, 3)};
-  read_padding_3d(layer, kPadType, kPad, sliding);
-  return pool(layer, layer.input(), sliding, kExcludePadding);
+  using enum field::pooling_3d::Field;
+  Sliding sliding{integers_of(layer, {kKernelDepth, kKernelHeight, kKernelWidth}),
+                  integers_of(layer, {kStrideDepth, kStrideHeight, kStrideWidth})};
+  read_padding_3d(layer, kPaddingType,
+                  {kCustomPaddingFront, kCustomPaddingBack, kCustomPaddingTop, kCustomPaddingBottom,
+                   kCustomPaddingLeft, kCustomPaddingRight},
+                  sliding);
+  return pool(layer, layer.input(), sliding, kCountExcludePadding);
 }
 
 Results global_pooling_3d(Layer& layer) { return pool_globally(layer, {-3, -2, -1}); }
 
 Results upsample(Layer& layer) {
-  enum { kFactors = 1, kBilinear = 5, kGrid = 6, kFractionalFactors = 7 };
-  enum Grid { leading, aligned_corners, pixel_centres };
+  using enum field::upsample::Field;
+  using enum field::upsample::LinearUpsampleMode;
   Graph& graph = layer.graph;
-  Tensor factors = floats_of(layer.params, kFractionalFactors);
-  if (factors.count() != 2) factors = Tensor::of<int64_t>({2}, layer.pair_or(kFactors, 1));
+  Tensor factors = floats_of(layer.params, kFractionalScalingFactor);
+  if (factors.count() != 2) factors = Tensor::of<int64_t>({2}, layer.pair_or(kScalingFactor, 1));
   factors = factors.as(DType::fp32);
   const Operand x("x", layer.input());
   const Operand height("scale_factor_height", factors.values<float>()[0]);
   const Operand width("scale_factor_width", factors.values<float>()[1]);
-  if (!layer.flag(kBilinear)) return graph.op("upsample_nearest_neighbor", {x, height, width});
-  const int64_t grid = layer.params.integer(kGrid);
-  if (grid != leading) {
+  if (layer.params.integer(kMode) == field::upsample::kNn) {
+    return graph.op("upsample_nearest_neighbor", {x, height, width});
+  }
+  const int64_t grid = layer.params.integer(kLinearUpsampleMode);
+  if (grid != kDefault) {
     return graph.op("upsample_bilinear",
-                    {x, height, width, {"align_corners", grid == aligned_corners}});
+                    {x, height, width, {"align_corners", grid == kAlignCornersTrue}});
   }
   graph.need(ir::Opset::ios16);
   return graph.op("upsample_bilinear",
@@ -197,13 +220,17 @@ Results upsample(Layer& layer) {
 }
 
 const char* sampling_mode(Layer& layer, int field) {
-  return chosen(layer.params.message(field).integer(field::kWrapped),
-                {"STRICT_ALIGN_CORNERS", "ALIGN_CORNERS", "DEFAULT", "OFFSET_CORNERS"});
+  using enum field::sampling_mode::Method;
+  return chosen(layer.params.message(field).integer(field::sampling_mode::kSamplingMethod),
+                {{kStrictAlignEndpointsMode, "STRICT_ALIGN_CORNERS"},
+                 {kAlignEndpointsMode, "ALIGN_CORNERS"},
+                 {kUpsampleMode, "DEFAULT"},
+                 {kRoiAlignMode, "OFFSET_CORNERS"}});
 }
 
 Results resize_bilinear(Layer& layer) {
-  enum { kSize = 1, kMode = 2 };
-  const Integers size = layer.pair_or(kSize, 1);
+  using enum field::resize_bilinear::Field;
+  const Integers size = layer.pair_or(kTargetSize, 1);
   return layer.graph.op("resize_bilinear", {{"x", layer.input()},
                                             {"target_size_height", size[0]},
                                             {"target_size_width", size[1]},
@@ -211,25 +238,35 @@ Results resize_bilinear(Layer& layer) {
 }
 
 Results crop_resize(Layer& layer) {
-  enum { kSize = 1, kNormalized = 2, kMode = 3, kBoxMode = 4, kScale = 5 };
-  const Integers size = layer.pair_or(kSize, 1);
-  const char* box_mode = chosen(layer.params.message(kBoxMode).integer(field::kWrapped),
-                                {"CORNERS_HEIGHT_FIRST", "CORNERS_WIDTH_FIRST",
-                                 "CENTER_SIZE_HEIGHT_FIRST", "CENTER_SIZE_WIDTH_FIRST"});
-  return layer.graph.op("crop_resize", {{"x", layer.graph.with_rank(layer.input(), 4)},
-                                        {"roi", layer.input(1)},
-                                        {"target_height", size[0]},
-                                        {"target_width", size[1]},
-                                        {"normalized_coordinates", layer.flag(kNormalized)},
-                                        {"spatial_scale", layer.real_or(kScale, 1)},
-                                        {"box_coordinate_mode", box_mode},
-                                        {"sampling_mode", sampling_mode(layer, kMode)}});
+  using enum field::crop_resize::Field;
+  using enum field::box_coordinates_mode::Coordinates;
+  const Integers size = layer.pair_or(kTargetSize, 1);
+  const char* box_mode =
+      chosen(layer.params.message(kBoxIndicesMode).integer(field::box_coordinates_mode::kBoxMode),
+             {{kCornersHeightFirst, "CORNERS_HEIGHT_FIRST"},
+              {kCornersWidthFirst, "CORNERS_WIDTH_FIRST"},
+              {kCenterSizeHeightFirst, "CENTER_SIZE_HEIGHT_FIRST"},
+              {kCenterSizeWidthFirst, "CENTER_SIZE_WIDTH_FIRST"}});
+  return layer.graph.op("crop_resize",
+                        {{"x", layer.graph.with_rank(layer.input(), 4)},
+                         {"roi", layer.input(1)},
+                         {"target_height", size[0]},
+                         {"target_width", size[1]},
+                         {"normalized_coordinates", layer.flag(kNormalizedCoordinates)},
+                         {"spatial_scale", layer.real_or(kSpatialScale, 1)},
+                         {"box_coordinate_mode", box_mode},
+                         {"sampling_mode", sampling_mode(layer, kMode)}});
 }
 
 constexpr LayerKind kConvolutionLayers[] = {
-    {100, from_end, convolution},     {120, from_end, pooling},      {210, from_end, upsample},
-    {211, from_end, resize_bilinear}, {212, exact, crop_resize},     {1465, exact, pooling_3d},
-    {1466, exact, global_pooling_3d}, {1471, exact, convolution_3d},
+    {layer_kind::kConvolution, from_end, convolution},
+    {layer_kind::kPooling, from_end, pooling},
+    {layer_kind::kUpsample, from_end, upsample},
+    {layer_kind::kResizeBilinear, from_end, resize_bilinear},
+    {layer_kind::kCropResize, exact, crop_resize},
+    {layer_kind::kPooling3d, exact, pooling_3d},
+    {layer_kind::kGlobalPooling3d, exact, global_pooling_3d},
+    {layer_kind::kConvolution3d, exact, convolution_3d},
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ struct Matrix {
   int outputs_field;
   int has_bias_field;
   int weights_field;
+  int bias_field;
 
   Shape shape(Layer& layer) const {
     const Shape sizes = {layer.params.integer(outputs_field), layer.params.integer(inputs_field)};
@@ -24,14 +25,9 @@ struct Matrix {
   }
   std::optional<Blob> bias(Layer& layer) const {
     if (!layer.flag(has_bias_field)) return std::nullopt;
-    return layer.dense(weights_field + 1, shape(layer).slice(0, 1), "bias");
+    return layer.dense(bias_field, shape(layer).slice(0, 1), "bias");
   }
 };
-
-constexpr Matrix kInnerProduct = {1, 2, 10, 20};
-constexpr Matrix kEmbedding = kInnerProduct;
-constexpr Matrix kEmbeddingND = {1, 2, 3, 20};
-constexpr Matrix kMatMul = {5, 6, 7, 8};
 
 Blob linear(Layer& layer, const Matrix& matrix, const Blob& x) {
   Graph& graph = layer.graph;
@@ -48,10 +44,12 @@ Blob linear(Layer& layer, const Matrix& matrix, const Blob& x) {
 /// From rank 4 up, the last three axes hold the inputs, and the outputs lie along the first of
 /// them.
 Results inner_product(Layer& layer) {
+  using enum field::inner_product::Field;
+  const Matrix matrix = {kInputChannels, kOutputChannels, kHasBias, kWeights, kBias};
   const Blob& x = layer.input();
-  if (x.rank() <= 3) return linear(layer, kInnerProduct, x);
-  const Shape shape = kInnerProduct.shape(layer);
-  const Blob y = linear(layer, kInnerProduct, layer.graph.reshape(x, Shape{-1, shape[1]}));
+  if (x.rank() <= 3) return linear(layer, matrix, x);
+  const Shape shape = matrix.shape(layer);
+  const Blob y = linear(layer, matrix, layer.graph.reshape(x, Shape{-1, shape[1]}));
   return layer.graph.reshape(y, Sizes(x, 0, x.rank() - 3).then({shape[0], 1, 1}));
 }
 
@@ -69,13 +67,21 @@ Blob embed(Layer& layer, const Matrix& matrix, int unit_axes) {
                               .then(Shape::filled(unit_axes - 1, 1)));
 }
 
-Results embedding(Layer& layer) { return embed(layer, kEmbedding, 3); }
+Results embedding(Layer& layer) {
+  using enum field::embedding::Field;
+  return embed(layer, {kInputDim, kOutputChannels, kHasBias, kWeights, kBias}, 3);
+}
 
-Results embedding_nd(Layer& layer) { return embed(layer, kEmbeddingND, 1); }
+Results embedding_nd(Layer& layer) {
+  using enum field::embedding_nd::Field;
+  return embed(layer, {kVocabSize, kEmbeddingSize, kHasBias, kWeights, kBias}, 1);
+}
 
 Results batched_matmul(Layer& layer) {
-  enum { kTransposeA = 1, kTransposeB = 2 };
-  if (layer.inputs.size() == 1) return linear(layer, kMatMul, layer.input());
+  using enum field::batched_matmul::Field;
+  const Matrix matrix = {kWeightMatrixFirstDimension, kWeightMatrixSecondDimension, kHasBias,
+                         kWeights, kBias};
+  if (layer.inputs.size() == 1) return linear(layer, matrix, layer.input());
   Graph& graph = layer.graph;
   const Blob a = graph.with_rank(layer.input(0), std::max(layer.input(0).rank(), 2));
   Blob b = layer.input(1);
@@ -87,14 +93,14 @@ Results batched_matmul(Layer& layer) {
 }
 
 Results dot_product(Layer& layer) {
-  enum { kCosine = 1 };
+  using enum field::dot_product::Field;
   Graph& graph = layer.graph;
   const auto along_channels = [&](const char* op, const Blob& x) {
     return graph.op(op, {{"x", x}, {"axes", Integers{-3}}, {"keep_dims", true}});
   };
   Blob y =
       along_channels("reduce_sum", graph.op("mul", {{"x", layer.input()}, {"y", layer.input(1)}}));
-  if (!layer.flag(kCosine)) return y;
+  if (!layer.flag(kCosineSimilarity)) return y;
   for (const Blob& x : layer.inputs) {
     y = graph.op("real_div", {{"x", y}, {"y", along_channels("reduce_l2_norm", x)}});
   }
@@ -102,8 +108,11 @@ Results dot_product(Layer& layer) {
 }
 
 constexpr LayerKind kDenseLayers[] = {
-    {140, from_end, inner_product}, {150, from_end, embedding},    {270, from_end, dot_product},
-    {1040, exact, embedding_nd},    {1045, exact, batched_matmul},
+    {layer_kind::kInnerProduct, from_end, inner_product},
+    {layer_kind::kEmbedding, from_end, embedding},
+    {layer_kind::kDot, from_end, dot_product},
+    {layer_kind::kEmbeddingND, exact, embedding_nd},
+    {layer_kind::kBatchedMatmul, exact, batched_matmul},
 };
 
 }  // namespace

@@ -25,13 +25,12 @@ Blob scale_and_shift(Layer& layer, Blob x, float scale, float shift) {
 /// One value, or one for each channel.
 Tensor per_channel(const Blob& x, Message weights) {
   // Codes are padded to whole bytes, so they cannot say how many they are.
-  enum { kQuantization = 40 };
-  const int64_t count = weights.has(kQuantization) ? x.size(-3) : -1;
+  const int64_t count = weights.has(field::weight_params::kQuantization) ? x.size(-3) : -1;
   return Weights(std::move(weights), {count}).decoded();
 }
 
 Results prelu(Layer& layer, Message params) {
-  enum { kAlpha = 1 };
+  using enum field::activation_prelu::Field;
   Graph& graph = layer.graph;
   const Tensor alpha = per_channel(layer.input(), params.message(kAlpha));
   if (alpha.count() == 1) {
@@ -43,7 +42,7 @@ Results prelu(Layer& layer, Message params) {
 }
 
 Results parametric_softplus(Layer& layer, Message params) {
-  enum { kAlpha = 1, kBeta = 2 };
+  using enum field::activation_parametric_softplus::Field;
   const auto times = [&](const Blob& x, int field) {
     const Tensor factors = per_channel(layer.input(), params.message(field));
     const Shape shape = factors.count() == 1 ? Shape() : Shape{factors.count(), 1, 1};
@@ -53,20 +52,28 @@ Results parametric_softplus(Layer& layer, Message params) {
 }
 
 Results activation(Layer& layer) {
-  enum { kLinear = 5, kPrelu = 25, kParametricSoftplus = 71, kAlpha = 1, kBeta = 2 };
+  using enum field::activation_params::Field;
+  using enum field::activation_linear::Field;
   struct Function {
     int field;
     const char* op;
     int parameters;
   };
   constexpr Function kFunctions[] = {
-      {10, "relu", 0},        {15, "leaky_relu", 1}, {20, "thresholded_relu", 1}, {30, "tanh", 0},
-      {31, "scaled_tanh", 2}, {40, "sigmoid", 0},    {41, "sigmoid_hard", 2},     {50, "elu", 1},
-      {60, "softsign", 0},    {70, "softplus", 0},
+      {kReLU, "relu", 0},
+      {kLeakyReLU, "leaky_relu", 1},
+      {kThresholdedReLU, "thresholded_relu", 1},
+      {kTanh, "tanh", 0},
+      {kScaledTanh, "scaled_tanh", 2},
+      {kSigmoid, "sigmoid", 0},
+      {kSigmoidHard, "sigmoid_hard", 2},
+      {kElu, "elu", 1},
+      {kSoftsign, "softsign", 0},
+      {kSoftplus, "softplus", 0},
   };
   const int kind = layer.params.highest_number();
   Message params = layer.params.message(kind);
-  if (kind == kPrelu) return prelu(layer, params);
+  if (kind == kPReLU) return prelu(layer, params);
   if (kind == kParametricSoftplus) return parametric_softplus(layer, params);
   const Blob& x = layer.input();
   const float alpha = params.fp32(kAlpha);
@@ -82,11 +89,18 @@ Results activation(Layer& layer) {
 }
 
 Results unary_function(Layer& layer) {
-  enum { kType = 1, kAlpha = 2, kEpsilon = 3, kShift = 4, kScale = 5 };
+  using enum field::unary_function::Field;
+  using enum field::unary_function::Operation;
   const Blob x =
       scale_and_shift(layer, layer.input(), layer.real_or(kScale, 1), layer.params.fp32(kShift));
-  const char* op = chosen(layer.params.integer(kType),
-                          {"sqrt", "rsqrt", "inverse", "pow", "exp", "log", "abs", "maximum"});
+  const char* op = chosen(layer.params.integer(kType), {{kSqrt, "sqrt"},
+                                                        {kRsqrt, "rsqrt"},
+                                                        {kInverse, "inverse"},
+                                                        {kPower, "pow"},
+                                                        {kExp, "exp"},
+                                                        {kLog, "log"},
+                                                        {kAbs, "abs"},
+                                                        {kThreshold, "maximum"}});
   const std::string_view name = op;
   const float alpha = layer.params.fp32(kAlpha);
   if (name == "pow" && alpha == 2) return emit(layer, "square", x);
@@ -100,16 +114,18 @@ Results copy(Layer& layer) { return layer.input(); }
 Results unary(Layer& layer) { return emit(layer, layer.op, layer.input()); }
 
 Results with_alpha_and_beta(Layer& layer) {
-  enum { kAlpha = 1, kBeta = 2 };
+  using enum field::clamped_relu::Field;
   return layer.graph.op(layer.op, {{"x", layer.input()},
                                    {"alpha", layer.params.fp32(kAlpha)},
                                    {"beta", layer.params.fp32(kBeta)}});
 }
 
 Results gelu(Layer& layer) {
-  enum { kMode = 1 };
-  const char* mode =
-      chosen(layer.params.integer(kMode), {"EXACT", "TANH_APPROXIMATION", "SIGMOID_APPROXIMATION"});
+  using enum field::gelu::GeluMode;
+  const char* mode = chosen(layer.params.integer(field::gelu::kMode),
+                            {{kExact, "EXACT"},
+                             {kTanhApproximation, "TANH_APPROXIMATION"},
+                             {kSigmoidApproximation, "SIGMOID_APPROXIMATION"}});
   return layer.graph.op("gelu", {{"x", layer.input()}, {"mode", mode}});
 }
 
@@ -172,68 +188,68 @@ Blob with_weights(Layer& layer, const char* op, const Blob& x, int shape_field, 
 }
 
 Results bias(Layer& layer) {
-  enum { kShape = 1, kBias = 2 };
+  using enum field::bias::Field;
   return with_weights(layer, "add", layer.input(), kShape, kBias);
 }
 
 Results scale(Layer& layer) {
-  enum { kScaleShape = 1, kScale = 2, kHasBias = 3, kBiasShape = 4, kBias = 5 };
-  const Blob y = with_weights(layer, "mul", layer.input(), kScaleShape, kScale);
-  return layer.flag(kHasBias) ? with_weights(layer, "add", y, kBiasShape, kBias) : y;
+  using enum field::scale::Field;
+  const Blob y = with_weights(layer, "mul", layer.input(), kShapeScale, kScale);
+  return layer.flag(kHasBias) ? with_weights(layer, "add", y, kShapeBias, kBias) : y;
 }
 
 constexpr LayerKind kElementwiseLayers[] = {
-    {130, from_end, activation},
-    {220, from_end, unary_function},
-    {230, from_end, binary, "add"},
-    {231, from_end, binary, "mul"},
-    {240, from_end, average, "add"},
-    {245, from_end, scale},
-    {250, from_end, bias},
-    {260, from_end, extreme, "maximum"},
-    {261, from_end, extreme, "minimum"},
-    {600, exact, copy},
-    {660, from_end, with_alpha_and_beta, "clip"},
-    {665, from_end, unary, "ceil"},
-    {670, from_end, unary, "floor"},
-    {680, from_end, unary, "sign"},
-    {685, from_end, unary, "round"},
-    {700, from_end, unary, "exp2"},
-    {710, from_end, unary, "sin"},
-    {715, from_end, unary, "cos"},
-    {720, from_end, unary, "tan"},
-    {730, from_end, unary, "asin"},
-    {735, from_end, unary, "acos"},
-    {740, from_end, unary, "atan"},
-    {750, from_end, unary, "sinh"},
-    {755, from_end, unary, "cosh"},
-    {760, from_end, unary, "tanh"},
-    {770, from_end, inverse_sinh},
-    {775, from_end, inverse_cosh},
-    {780, from_end, unary, "atanh"},
-    {790, from_end, unary, "erf"},
-    {795, from_end, gelu},
-    {815, from_end, binary, "equal"},
-    {820, from_end, binary, "not_equal"},
-    {825, from_end, binary, "less"},
-    {827, from_end, binary, "less_equal"},
-    {830, from_end, binary, "greater"},
-    {832, from_end, binary, "greater_equal"},
-    {840, from_end, logical, "logical_or"},
-    {845, from_end, logical, "logical_xor"},
-    {850, from_end, logical, "logical_not"},
-    {855, from_end, logical, "logical_and"},
-    {865, from_end, binary, "mod"},
-    {870, from_end, binary, "minimum"},
-    {875, from_end, binary, "maximum"},
-    {880, from_end, binary, "add"},
-    {885, from_end, binary, "pow"},
-    {890, from_end, binary, "real_div"},
-    {895, from_end, binary, "floor_div"},
-    {900, from_end, binary, "mul"},
-    {905, from_end, binary, "sub"},
-    {1330, from_end, where},
-    {1460, from_end, with_alpha_and_beta, "clamped_relu"},
+    {layer_kind::kActivation, from_end, activation},
+    {layer_kind::kUnary, from_end, unary_function},
+    {layer_kind::kAdd, from_end, binary, "add"},
+    {layer_kind::kMultiply, from_end, binary, "mul"},
+    {layer_kind::kAverage, from_end, average, "add"},
+    {layer_kind::kScale, from_end, scale},
+    {layer_kind::kBias, from_end, bias},
+    {layer_kind::kMax, from_end, extreme, "maximum"},
+    {layer_kind::kMin, from_end, extreme, "minimum"},
+    {layer_kind::kCopy, exact, copy},
+    {layer_kind::kClip, from_end, with_alpha_and_beta, "clip"},
+    {layer_kind::kCeil, from_end, unary, "ceil"},
+    {layer_kind::kFloor, from_end, unary, "floor"},
+    {layer_kind::kSign, from_end, unary, "sign"},
+    {layer_kind::kRound, from_end, unary, "round"},
+    {layer_kind::kExp2, from_end, unary, "exp2"},
+    {layer_kind::kSin, from_end, unary, "sin"},
+    {layer_kind::kCos, from_end, unary, "cos"},
+    {layer_kind::kTan, from_end, unary, "tan"},
+    {layer_kind::kAsin, from_end, unary, "asin"},
+    {layer_kind::kAcos, from_end, unary, "acos"},
+    {layer_kind::kAtan, from_end, unary, "atan"},
+    {layer_kind::kSinh, from_end, unary, "sinh"},
+    {layer_kind::kCosh, from_end, unary, "cosh"},
+    {layer_kind::kTanh, from_end, unary, "tanh"},
+    {layer_kind::kAsinh, from_end, inverse_sinh},
+    {layer_kind::kAcosh, from_end, inverse_cosh},
+    {layer_kind::kAtanh, from_end, unary, "atanh"},
+    {layer_kind::kErf, from_end, unary, "erf"},
+    {layer_kind::kGelu, from_end, gelu},
+    {layer_kind::kEqual, from_end, binary, "equal"},
+    {layer_kind::kNotEqual, from_end, binary, "not_equal"},
+    {layer_kind::kLessThan, from_end, binary, "less"},
+    {layer_kind::kLessEqual, from_end, binary, "less_equal"},
+    {layer_kind::kGreaterThan, from_end, binary, "greater"},
+    {layer_kind::kGreaterEqual, from_end, binary, "greater_equal"},
+    {layer_kind::kLogicalOr, from_end, logical, "logical_or"},
+    {layer_kind::kLogicalXor, from_end, logical, "logical_xor"},
+    {layer_kind::kLogicalNot, from_end, logical, "logical_not"},
+    {layer_kind::kLogicalAnd, from_end, logical, "logical_and"},
+    {layer_kind::kModBroadcastable, from_end, binary, "mod"},
+    {layer_kind::kMinBroadcastable, from_end, binary, "minimum"},
+    {layer_kind::kMaxBroadcastable, from_end, binary, "maximum"},
+    {layer_kind::kAddBroadcastable, from_end, binary, "add"},
+    {layer_kind::kPowBroadcastable, from_end, binary, "pow"},
+    {layer_kind::kDivideBroadcastable, from_end, binary, "real_div"},
+    {layer_kind::kFloorDivBroadcastable, from_end, binary, "floor_div"},
+    {layer_kind::kMultiplyBroadcastable, from_end, binary, "mul"},
+    {layer_kind::kSubtractBroadcastable, from_end, binary, "sub"},
+    {layer_kind::kWhereBroadcastable, from_end, where},
+    {layer_kind::kClampedReLU, from_end, with_alpha_and_beta, "clamped_relu"},
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 using enum LayerKind::Axes;
 
 Results load_constant_nd(Layer& layer) {
-  enum { kShape = 1, kData = 2 };
+  using enum field::load_constant_nd::Field;
   return Weights(layer.params.message(kData), layer.shape(kShape)).build(layer.graph, "data");
 }
 
@@ -39,76 +39,77 @@ using ShapeSource = Blob (*)(Layer&, int field);
 
 template <ShapeSource shape>
 Results fill(Layer& layer) {
-  enum { kValue = 1, kShape = 2 };
-  return layer.graph.op("fill",
-                        {{"shape", shape(layer, kShape)}, {"value", layer.params.fp32(kValue)}});
+  namespace fields = field::fill_static;
+  return layer.graph.op("fill", {{"shape", shape(layer, fields::kTargetShape)},
+                                 {"value", layer.params.fp32(fields::kValue)}});
 }
 
 template <ShapeSource shape>
 Results broadcast(Layer& layer) {
-  enum { kShape = 1 };
-  const Blob ones = layer.graph.op("fill", {{"shape", shape(layer, kShape)}, {"value", 1.0F}});
+  using enum field::broadcast_to_static::Field;
+  const Blob ones =
+      layer.graph.op("fill", {{"shape", shape(layer, kTargetShape)}, {"value", 1.0F}});
   return layer.graph.op("mul", {{"x", layer.input()}, {"y", ones}});
 }
 
-constexpr int kSeed = 1;
-
 template <ShapeSource shape>
 Results draw(Layer& layer) {
-  enum { kFirst = 2, kSecond = 3, kShape = 4 };
+  using enum field::random_normal_like::Field;
   const bool normal = std::string_view(layer.op) == "random_normal";
-  return layer.graph.op(layer.op, {{"shape", shape(layer, kShape)},
-                                   {normal ? "mean" : "low", layer.params.fp32(kFirst)},
-                                   {normal ? "stddev" : "high", layer.params.fp32(kSecond)},
-                                   {"seed", layer.params.integer(kSeed)}});
+  return layer.graph.op(layer.op,
+                        {{"shape", shape(layer, field::random_normal_static::kOutputShape)},
+                         {normal ? "mean" : "low", layer.params.fp32(kMean)},
+                         {normal ? "stddev" : "high", layer.params.fp32(kStdDev)},
+                         {"seed", layer.params.integer(kSeed)}});
 }
 
 template <ShapeSource shape>
 Results bernoulli(Layer& layer) {
-  enum { kProbability = 2, kShape = 3 };
-  return layer.graph.op("random_bernoulli", {{"shape", shape(layer, kShape)},
-                                             {"prob", layer.params.fp32(kProbability)},
-                                             {"seed", layer.params.integer(kSeed)}});
+  using enum field::random_bernoulli_like::Field;
+  return layer.graph.op("random_bernoulli",
+                        {{"shape", shape(layer, field::random_bernoulli_static::kOutputShape)},
+                         {"prob", layer.params.fp32(kProb)},
+                         {"seed", layer.params.integer(kSeed)}});
 }
 
 Results categorical(Layer& layer) {
-  enum { kSamples = 2, kIsLogits = 3, kEpsilon = 4, kTemperature = 5 };
+  using enum field::categorical_distribution::Field;
   Graph& graph = layer.graph;
   Blob logits = layer.input();
   if (!layer.flag(kIsLogits)) {
-    logits = graph.op("log", {{"x", logits}, {"epsilon", layer.real_or(kEpsilon, 1e-10F)}});
+    logits = graph.op("log", {{"x", logits}, {"epsilon", layer.real_or(kEps, 1e-10F)}});
   }
   const float temperature = layer.real_or(kTemperature, 1);
   if (temperature != 1) logits = graph.op("real_div", {{"x", logits}, {"y", temperature}});
   return graph.op("random_categorical", {{"x", logits},
-                                         {"size", layer.params.integer(kSamples)},
+                                         {"size", layer.params.integer(kNumSamples)},
                                          {"seed", layer.params.integer(kSeed)}});
 }
 
-/// The static and the dynamic layer. Inputs override the fields, in their order.
+/// The static and the dynamic layer. Inputs override the fields.
 Results range(Layer& layer) {
-  enum { kEnd = 1, kStart = 2, kStep = 3 };
-  const auto number = [&](int field) {
-    const size_t input = field - 1;
+  namespace fields = field::range_static;
+  const auto number = [&](size_t input, int field) {
     return input < layer.inputs.size() ? layer.graph.with_rank(layer.input(input), 0)
                                        : layer.graph.real(layer.params.fp32(field));
   };
-  return layer.graph.op(
-      "range_1d", {{"end", number(kEnd)}, {"start", number(kStart)}, {"step", number(kStep)}});
+  return layer.graph.op("range_1d", {{"end", number(0, fields::kEndValue)},
+                                     {"start", number(1, fields::kStartValue)},
+                                     {"step", number(2, fields::kStepSizeValue)}});
 }
 
 Results one_hot(Layer& layer) {
-  enum { kSize = 1, kAxis = 2, kOn = 3, kOff = 4 };
+  using enum field::one_hot::Field;
   Graph& graph = layer.graph;
   const Operand size =
       layer.inputs.size() > 1
           ? Operand("one_hot_vector_size", graph.with_rank(graph.indices(layer.input(1)), 0))
-          : Operand("one_hot_vector_size", layer.params.integer(kSize));
+          : Operand("one_hot_vector_size", layer.params.integer(kOneHotVectorSize));
   return graph.op("one_hot", {{"indices", graph.indices(layer.input())},
                               size,
                               {"axis", layer.params.integer(kAxis)},
-                              {"on_value", layer.params.fp32(kOn)},
-                              {"off_value", layer.params.fp32(kOff)}});
+                              {"on_value", layer.params.fp32(kOnValue)},
+                              {"off_value", layer.params.fp32(kOffValue)}});
 }
 
 Blob band(Layer& layer, const Blob& x, int64_t lower, int64_t upper) {
@@ -116,8 +117,9 @@ Blob band(Layer& layer, const Blob& x, int64_t lower, int64_t upper) {
 }
 
 Results band_part(Layer& layer) {
-  enum { kLower = 1, kUpper = 2 };
-  return band(layer, layer.input(), layer.params.integer(kLower), layer.params.integer(kUpper));
+  using enum field::matrix_band_part::Field;
+  return band(layer, layer.input(), layer.params.integer(kNumLower),
+              layer.params.integer(kNumUpper));
 }
 
 /// A band always holds the main diagonal. A triangle without it is what some other band leaves.
@@ -129,8 +131,7 @@ Blob outside_band(Layer& layer, int64_t lower, int64_t upper) {
 }
 
 int64_t diagonal_of(Layer& layer) {
-  enum { kDiagonal = 1 };
-  return std::max<int64_t>(layer.params.integer(kDiagonal), INT32_MIN);
+  return std::max<int64_t>(layer.params.integer(field::lower_triangular::kK), INT32_MIN);
 }
 
 Results lower_triangle(Layer& layer) {
@@ -144,31 +145,31 @@ Results upper_triangle(Layer& layer) {
 }
 
 constexpr LayerKind kGenerationLayers[] = {
-    {290, exact, load_constant},
-    {635, exact, range},
-    {640, exact, range},
-    {1065, exact, get_shape},
-    {1070, exact, load_constant_nd},
-    {1080, exact, fill<like>},
-    {1085, exact, fill<fixed>},
-    {1090, exact, fill<dynamic>},
-    {1100, exact, broadcast<like>},
-    {1105, exact, broadcast<fixed>},
-    {1110, exact, broadcast<dynamic>},
-    {1170, exact, draw<like>, "random_normal"},
-    {1175, exact, draw<fixed>, "random_normal"},
-    {1180, exact, draw<dynamic>, "random_normal"},
-    {1190, exact, draw<like>, "random_uniform"},
-    {1195, exact, draw<fixed>, "random_uniform"},
-    {1200, exact, draw<dynamic>, "random_uniform"},
-    {1210, exact, bernoulli<like>},
-    {1215, exact, bernoulli<fixed>},
-    {1220, exact, bernoulli<dynamic>},
-    {1230, exact, categorical},
-    {1315, exact, band_part},
-    {1320, exact, lower_triangle},
-    {1325, exact, upper_triangle},
-    {1450, exact, one_hot},
+    {layer_kind::kLoadConstant, exact, load_constant},
+    {layer_kind::kRangeStatic, exact, range},
+    {layer_kind::kRangeDynamic, exact, range},
+    {layer_kind::kGetShape, exact, get_shape},
+    {layer_kind::kLoadConstantND, exact, load_constant_nd},
+    {layer_kind::kFillLike, exact, fill<like>},
+    {layer_kind::kFillStatic, exact, fill<fixed>},
+    {layer_kind::kFillDynamic, exact, fill<dynamic>},
+    {layer_kind::kBroadcastToLike, exact, broadcast<like>},
+    {layer_kind::kBroadcastToStatic, exact, broadcast<fixed>},
+    {layer_kind::kBroadcastToDynamic, exact, broadcast<dynamic>},
+    {layer_kind::kRandomNormalLike, exact, draw<like>, "random_normal"},
+    {layer_kind::kRandomNormalStatic, exact, draw<fixed>, "random_normal"},
+    {layer_kind::kRandomNormalDynamic, exact, draw<dynamic>, "random_normal"},
+    {layer_kind::kRandomUniformLike, exact, draw<like>, "random_uniform"},
+    {layer_kind::kRandomUniformStatic, exact, draw<fixed>, "random_uniform"},
+    {layer_kind::kRandomUniformDynamic, exact, draw<dynamic>, "random_uniform"},
+    {layer_kind::kRandomBernoulliLike, exact, bernoulli<like>},
+    {layer_kind::kRandomBernoulliStatic, exact, bernoulli<fixed>},
+    {layer_kind::kRandomBernoulliDynamic, exact, bernoulli<dynamic>},
+    {layer_kind::kCategoricalDistribution, exact, categorical},
+    {layer_kind::kMatrixBandPart, exact, band_part},
+    {layer_kind::kLowerTriangular, exact, lower_triangle},
+    {layer_kind::kUpperTriangular, exact, upper_triangle},
+    {layer_kind::kOneHot, exact, one_hot},
 };
 
 }  // namespace

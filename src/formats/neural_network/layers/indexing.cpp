@@ -9,9 +9,6 @@ namespace {
 
 using enum LayerKind::Axes;
 
-/// Many of these layers start with an axis.
-constexpr int kAxisField = 1;
-
 /// One flag for each axis. Those that are left out are false.
 Tensor mask_of(Integers flags, int rank) {
   flags.resize(rank);
@@ -64,17 +61,20 @@ Blob index_input(Layer& layer, size_t input) {
 }
 
 Results slice_planes(Layer& layer) {
-  enum { kStart = 1, kEnd = 2, kStride = 3, kPlaneAxis = 4 };
-  const int64_t axis = layer.params.integer(kPlaneAxis);
-  require(axis >= 0 && axis < 3, "it has no axis {}", axis);
+  using enum field::slice::Field;
+  using enum field::slice::SliceAxis;
+  const int64_t code = layer.params.integer(kAxis);
+  require(code == kChannelAxis || code == kHeightAxis || code == kWidthAxis, "it has no axis {}",
+          code);
+  const int axis = code == kChannelAxis ? -3 : code == kHeightAxis ? -2 : -1;
   return slice_along(
-      layer, layer.input(), axis - 3, layer.graph.integers({layer.params.integer(kStart)}),
-      layer.graph.integers({layer.params.integer(kEnd)}), layer.integer_or(kStride, 1));
+      layer, layer.input(), axis, layer.graph.integers({layer.params.integer(kStartIndex)}),
+      layer.graph.integers({layer.params.integer(kEndIndex)}), layer.integer_or(kStride, 1));
 }
 
 /// The static and the dynamic layer. Inputs after the first override the fields.
 Results slice_nd(Layer& layer) {
-  enum { kBegin = 1, kBeginMask = 2, kEnd = 3, kEndMask = 4, kStrides = 5, kSqueezeMask = 6 };
+  using enum field::slice_dynamic::Field;
   Graph& graph = layer.graph;
   const auto bound = [&](size_t input, int field) {
     return input < layer.inputs.size() ? graph.indices(layer.input(input))
@@ -86,38 +86,38 @@ Results slice_nd(Layer& layer) {
     return Integers(values.values<int64_t>().begin(), values.values<int64_t>().end());
   };
   return slice(layer, layer.input(),
-               {bound(1, kBegin), bound(2, kEnd), setting(3, kStrides), setting(4, kBeginMask),
-                setting(5, kEndMask), setting(6, kSqueezeMask)});
+               {bound(1, field::slice_static::kBeginIds), bound(2, kEndIds), setting(3, kStrides),
+                setting(4, kBeginMasks), setting(5, kEndMasks), setting(6, kSqueezeMasks)});
 }
 
 Results slice_by_size(Layer& layer) {
-  enum { kSize = 2, kSliceAxis = 3 };
+  using enum field::slice_by_size::Field;
   const Blob begin = index_input(layer, 1);
   const Blob end = layer.graph.op("add", {{"x", begin}, {"y", layer.params.integer(kSize)}});
-  return slice_along(layer, layer.input(), layer.params.integer(kSliceAxis), begin, end);
+  return slice_along(layer, layer.input(), layer.params.integer(kAxis), begin, end);
 }
 
 /// By borders, or to the size of a second input.
 Results crop(Layer& layer) {
-  enum { kAmounts = 1, kOffsets = 5 };
+  using enum field::crop::Field;
   Graph& graph = layer.graph;
   const Blob& x = layer.input();
   if (layer.inputs.size() == 1) {
-    const Integers borders = borders_of(layer.params.message(kAmounts));
+    const Integers borders = borders_of(layer.params.message(kCropAmounts));
     return graph.op("crop", {{"x", x},
                              {"crop_height", Integers{borders[0], borders[1]}},
                              {"crop_width", Integers{borders[2], borders[3]}}});
   }
   const Blob& like = layer.input(1);
   const Sizes sizes = Sizes(x, 0, x.rank() - 2).then(like, like.rank() - 2, like.rank());
-  Integers begin = layer.pair_or(kOffsets, 0);
+  Integers begin = layer.pair_or(kOffset, 0);
   begin.insert(begin.begin(), x.rank() - 2, 0);
   return graph.op("slice_by_size", {{"x", x}, {"begin", begin}, {"size", graph.vector_of(sizes)}});
 }
 
 Results reverse(Layer& layer) {
-  enum { kFlags = 1 };
-  const Integers flags = layer.params.integers(kFlags);
+  using enum field::reverse::Field;
+  const Integers flags = layer.params.integers(kReverseDim);
   Integers axes;
   for (int64_t axis = 0; axis < std::ssize(flags); ++axis) {
     if (flags[axis] != 0) axes.push_back(axis);
@@ -127,7 +127,7 @@ Results reverse(Layer& layer) {
 }
 
 Results reverse_sequence(Layer& layer) {
-  enum { kBatchAxis = 1, kSequenceAxis = 2 };
+  using enum field::reverse_seq::Field;
   return layer.graph.op("reverse_sequence", {{"x", layer.input()},
                                              {"lengths", layer.graph.indices(layer.input(1))},
                                              {"seq_axis", layer.params.integer(kSequenceAxis)},
@@ -137,7 +137,7 @@ Results reverse_sequence(Layer& layer) {
 Results gather(Layer& layer) {
   return layer.graph.op(layer.op, {{"x", layer.input()},
                                    {"indices", layer.graph.indices(layer.input(1))},
-                                   {"axis", layer.params.integer(kAxisField)}});
+                                   {"axis", layer.params.integer(field::gather::kAxis)}});
 }
 
 Results gather_nd(Layer& layer) {
@@ -146,20 +146,27 @@ Results gather_nd(Layer& layer) {
 }
 
 const char* scatter_mode(Layer& layer, int field) {
-  return chosen(layer.params.integer(field), {"update", "add", "sub", "mul", "div", "max", "min"});
+  using enum field::scatter::ScatterMode;
+  return chosen(layer.params.integer(field), {{kScatterUpdate, "update"},
+                                              {kScatterAdd, "add"},
+                                              {kScatterSub, "sub"},
+                                              {kScatterMul, "mul"},
+                                              {kScatterDiv, "div"},
+                                              {kScatterMax, "max"},
+                                              {kScatterMin, "min"}});
 }
 
 Results scatter(Layer& layer) {
-  enum { kMode = 2 };
+  using enum field::scatter::Field;
   return layer.graph.op(layer.op, {{"data", layer.input()},
                                    {"indices", layer.graph.indices(layer.input(1))},
                                    {"updates", layer.input(2)},
-                                   {"axis", layer.params.integer(kAxisField)},
+                                   {"axis", layer.params.integer(kAxis)},
                                    {"mode", scatter_mode(layer, kMode)}});
 }
 
 Results scatter_nd(Layer& layer) {
-  enum { kMode = 1 };
+  using enum field::scatter_nd::Field;
   return layer.graph.op("scatter_nd", {{"data", layer.input()},
                                        {"indices", layer.graph.indices(layer.input(1))},
                                        {"updates", layer.input(2)},
@@ -168,40 +175,39 @@ Results scatter_nd(Layer& layer) {
 
 Results where_non_zero(Layer& layer) { return layer.graph.op("non_zero", {{"x", layer.input()}}); }
 
-Blob sorted_indices(Layer& layer, bool ascending) {
-  return layer.graph.op(
-      "argsort",
-      {{"x", layer.input()}, {"axis", layer.params.integer(kAxisField)}, {"ascending", ascending}});
+Blob sorted_indices(Layer& layer, int64_t axis, bool ascending) {
+  return layer.graph.op("argsort",
+                        {{"x", layer.input()}, {"axis", axis}, {"ascending", ascending}});
 }
 
 Results argsort(Layer& layer) {
-  enum { kDescending = 2 };
-  return sorted_indices(layer, !layer.flag(kDescending));
+  using enum field::arg_sort::Field;
+  return sorted_indices(layer, layer.params.integer(kAxis), !layer.flag(kDescending));
 }
 
 Results top_k(Layer& layer) {
-  enum { kK = 2, kBottom = 3 };
+  using enum field::top_k::Field;
   Graph& graph = layer.graph;
   const Blob& x = layer.input();
-  const int64_t axis = layer.params.integer(kAxisField);
+  const int64_t axis = layer.params.integer(kAxis);
   if (layer.inputs.size() == 1) {
     return graph.op("topk",
                     {{"x", x},
                      {"k", layer.params.integer(kK)},
                      {"axis", axis},
-                     {"ascending", layer.flag(kBottom)}},
+                     {"ascending", layer.flag(kUseBottomK)}},
                     2);
   }
   // MIL's k is a constant, so one that is an input cuts a full sort short.
-  const Blob indices = slice_along(layer, sorted_indices(layer, layer.flag(kBottom)), axis,
-                                   graph.integers({0}), index_input(layer, 1));
+  const Blob indices = slice_along(layer, sorted_indices(layer, axis, layer.flag(kUseBottomK)),
+                                   axis, graph.integers({0}), index_input(layer, 1));
   return Blobs{graph.op("gather_along_axis", {{"x", x}, {"indices", indices}, {"axis", axis}}),
                indices};
 }
 
 /// Inputs after the first two override the fields.
 Results suppression(Layer& layer) {
-  enum { kIouThreshold = 1, kScoreThreshold = 2, kMaxBoxes = 3, kPerClass = 4 };
+  using enum field::non_maximum_suppression_layer_params::Field;
   const auto setting = [&](size_t input, const Tensor& field) {
     if (input >= layer.inputs.size()) return field;
     return layer.constant_input(input, "thresholds and limit").as(field.dtype()).reshaped({});
@@ -215,28 +221,28 @@ Results suppression(Layer& layer) {
        {"iou_threshold", setting(2, Tensor::of({}, {layer.params.fp32(kIouThreshold)}))},
        {"score_threshold", setting(3, Tensor::of({}, {layer.params.fp32(kScoreThreshold)}))},
        {"max_boxes", setting(4, Tensor::of({}, {limit}))},
-       {"per_class_suppression", layer.flag(kPerClass)}},
+       {"per_class_suppression", layer.flag(kPerClassSuppression)}},
       4);
 }
 
 constexpr LayerKind kIndexingLayers[] = {
-    {190, from_end, crop},
-    {350, from_end, slice_planes},
-    {930, exact, gather, "gather"},
-    {935, exact, scatter, "scatter"},
-    {940, exact, gather_nd},
-    {945, exact, scatter_nd},
-    {952, exact, gather, "gather_along_axis"},
-    {954, exact, scatter, "scatter_along_axis"},
-    {960, exact, reverse},
-    {965, exact, reverse_sequence},
-    {995, exact, slice_nd},
-    {1000, exact, slice_nd},
-    {1015, exact, top_k},
-    {1313, exact, where_non_zero},
-    {1400, exact, suppression},
-    {1461, exact, argsort},
-    {1470, exact, slice_by_size},
+    {layer_kind::kCrop, from_end, crop},
+    {layer_kind::kSlice, from_end, slice_planes},
+    {layer_kind::kGather, exact, gather, "gather"},
+    {layer_kind::kScatter, exact, scatter, "scatter"},
+    {layer_kind::kGatherND, exact, gather_nd},
+    {layer_kind::kScatterND, exact, scatter_nd},
+    {layer_kind::kGatherAlongAxis, exact, gather, "gather_along_axis"},
+    {layer_kind::kScatterAlongAxis, exact, scatter, "scatter_along_axis"},
+    {layer_kind::kReverse, exact, reverse},
+    {layer_kind::kReverseSeq, exact, reverse_sequence},
+    {layer_kind::kSliceStatic, exact, slice_nd},
+    {layer_kind::kSliceDynamic, exact, slice_nd},
+    {layer_kind::kTopK, exact, top_k},
+    {layer_kind::kWhereNonZero, exact, where_non_zero},
+    {layer_kind::kNonMaximumSuppression, exact, suppression},
+    {layer_kind::kArgSort, exact, argsort},
+    {layer_kind::kSliceBySize, exact, slice_by_size},
 };
 
 }  // namespace

@@ -7,12 +7,9 @@ namespace {
 
 using enum LayerKind::Axes;
 
-// The fields that these layers share.
-enum { kInputSize = 1, kHiddenSize = 2, kActivations = 10, kReverse = 100 };
-
 const char* activation_name(Message activation) {
-  enum { kLinear = 5, kRelu = 10, kTanh = 30, kScaledTanh = 31, kSigmoid = 40, kHardSigmoid = 41 };
-  enum { kAlpha = 1, kBeta = 2 };
+  using enum field::activation_params::Field;
+  using enum field::activation_linear::Field;
   const int kind = activation.highest_number();
   // MIL's gates have no place for scales. Those that are not set have their usual values.
   const auto has_usual = [&](float alpha, float beta) {
@@ -20,12 +17,12 @@ const char* activation_name(Message activation) {
     return scales.highest_number() == 0 ||
            (scales.fp32(kAlpha) == alpha && scales.fp32(kBeta) == beta);
   };
-  if (kind == kRelu) return "relu";
+  if (kind == kReLU) return "relu";
   if (kind == kTanh) return "tanh";
   if (kind == kSigmoid) return "sigmoid";
   if (kind == kLinear && has_usual(1, 0)) return "linear";
   if (kind == kScaledTanh && has_usual(1, 1)) return "tanh";
-  if (kind == kHardSigmoid && has_usual(0.2F, 0.5F)) return "hard_sigmoid";
+  if (kind == kSigmoidHard && has_usual(0.2F, 0.5F)) return "hard_sigmoid";
   fail(ErrorCode::unsupported, "an ML Program has no such activation for its gates");
 }
 
@@ -43,8 +40,8 @@ std::vector<const char*> activations_of(Layer& layer, int field, size_t count) {
 class Recurrence {
  public:
   explicit Recurrence(Layer& layer)
-      : inputs(layer.params.integer(kInputSize)),
-        hidden(layer.params.integer(kHiddenSize)),
+      : inputs(layer.params.integer(field::simple_recurrent::kInputVectorSize)),
+        hidden(layer.params.integer(field::simple_recurrent::kOutputVectorSize)),
         layer_(layer),
         graph_(layer.graph) {
     require(inputs > 0 && hidden > 0, "it has {} inputs and {} outputs", inputs, hidden);
@@ -81,7 +78,9 @@ class Recurrence {
     return plain;
   }
 
-  const char* direction() { return layer_.flag(kReverse) ? "reverse" : "forward"; }
+  const char* direction() {
+    return layer_.flag(field::simple_recurrent::kReverseInput) ? "reverse" : "forward";
+  }
 
   int64_t inputs;
   int64_t hidden;
@@ -92,54 +91,55 @@ class Recurrence {
   Graph& graph_;
 };
 
-enum { kSequenceOutput = 15, kHasBias = 20 };
-
 Results simple_recurrent(Layer& layer) {
-  enum { kInputWeights = 30, kStateWeights = 31, kBias = 32 };
+  using enum field::simple_recurrent::Field;
   Recurrence r(layer);
   std::optional<Blob> bias;
-  if (layer.flag(kHasBias)) bias = r.constant(r.stacked(layer.params, {kBias}), "bias");
+  if (layer.flag(kHasBiasVector)) bias = r.constant(r.stacked(layer.params, {kBiasVector}), "bias");
   return r.results(layer.graph.op(
       "rnn",
       {{"x", r.x},
        {"initial_h", r.state(1)},
-       {"weight_ih", r.constant(r.stacked(layer.params, {kInputWeights}, r.inputs), "weight_ih")},
-       {"weight_hh", r.constant(r.stacked(layer.params, {kStateWeights}, r.hidden), "weight_hh")},
+       {"weight_ih", r.constant(r.stacked(layer.params, {kWeightMatrix}, r.inputs), "weight_ih")},
+       {"weight_hh",
+        r.constant(r.stacked(layer.params, {kRecursionMatrix}, r.hidden), "weight_hh")},
        {"bias", bias},
        {"direction", r.direction()},
        {"output_sequence", layer.flag(kSequenceOutput)},
-       {"activation", activations_of(layer, kActivations, 1)[0]}},
+       {"activation", activations_of(layer, kActivation, 1)[0]}},
       2));
 }
 
 Results gru(Layer& layer) {
-  enum { kInputWeights = 30, kStateWeights = 50, kBiases = 70 };
+  using enum field::gru::Field;
   Recurrence r(layer);
-  // The layer's gates are update, reset and output. MIL wants the update gate last.
-  const auto gates = [&](int first, int64_t columns, std::string_view role) {
-    return r.constant(r.stacked(layer.params, {first + 1, first + 2, first}, columns), role);
+  // MIL orders the gates as reset, output, update.
+  const auto gates = [&](std::initializer_list<int> fields, int64_t columns,
+                         std::string_view role) {
+    return r.constant(r.stacked(layer.params, fields, columns), role);
   };
   const std::vector<const char*> activations = activations_of(layer, kActivations, 2);
   return r.results(layer.graph.op(
       "gru",
       {{"x", r.x},
        {"initial_h", r.state(1)},
-       {"weight_ih", gates(kInputWeights, r.inputs, "weight_ih")},
-       {"weight_hh", gates(kStateWeights, r.hidden, "weight_hh")},
-       {"bias", layer.flag(kHasBias) ? std::optional(gates(kBiases, 0, "bias")) : std::nullopt},
+       {"weight_ih",
+        gates({kResetGateWeightMatrix, kOutputGateWeightMatrix, kUpdateGateWeightMatrix}, r.inputs,
+              "weight_ih")},
+       {"weight_hh",
+        gates({kResetGateRecursionMatrix, kOutputGateRecursionMatrix, kUpdateGateRecursionMatrix},
+              r.hidden, "weight_hh")},
+       {"bias",
+        layer.flag(kHasBiasVectors)
+            ? std::optional(gates(
+                  {kResetGateBiasVector, kOutputGateBiasVector, kUpdateGateBiasVector}, 0, "bias"))
+            : std::nullopt},
        {"direction", r.direction()},
        {"output_sequence", layer.flag(kSequenceOutput)},
        {"recurrent_activation", activations[0]},
        {"activation", activations[1]}},
       2));
 }
-
-namespace lstm_field {
-enum { kSettings = 15, kWeights = 20 };
-enum { kSequenceOutput = 10, kHasBias = 20, kForgetBias = 30, kHasPeepholes = 40, kCoupled = 50 };
-enum { kClip = 60 };
-enum { kInputWeights = 1, kStateWeights = 20, kBiases = 40, kPeepholes = 60 };
-}  // namespace lstm_field
 
 struct LstmWeights {
   std::optional<Blob> input;
@@ -149,7 +149,9 @@ struct LstmWeights {
 };
 
 LstmWeights lstm_weights(Recurrence& r, Message& settings, Message weights) {
-  const bool coupled = settings.integer(lstm_field::kCoupled) != 0;
+  using enum field::lstm_params::Field;
+  using enum field::lstm_weight_params::Field;
+  const bool coupled = settings.integer(kCoupledInputAndForgetGate) != 0;
   // With sigmoids, a forget gate of 1 - input is the input gate with its weights negated.
   const auto finish = [&](Tensor gates, std::string_view role, float forget_offset = 0) {
     const int64_t size = gates.count() / gates.shape()[0] * r.hidden;
@@ -158,34 +160,42 @@ LstmWeights lstm_weights(Recurrence& r, Message& settings, Message weights) {
     }
     return r.constant(gates, role);
   };
-  // The layer's gates are input, forget, cell and output. MIL wants the cell last.
-  const auto gates = [&](int first, int64_t columns) {
-    return r.stacked(weights, {first, coupled ? first : first + 1, first + 3, first + 2}, columns);
+  // In MIL's order. Core ML calls the cell's gate the block input.
+  const auto gates = [&](int input, int forget, int output, int cell, int64_t columns) {
+    return r.stacked(weights, {input, coupled ? input : forget, output, cell}, columns);
   };
-  LstmWeights result{finish(gates(lstm_field::kInputWeights, r.inputs), "weight_ih"),
-                     finish(gates(lstm_field::kStateWeights, r.hidden), "weight_hh")};
-  const bool has_bias = settings.integer(lstm_field::kHasBias) != 0;
-  result.bias =
-      finish(has_bias ? gates(lstm_field::kBiases, 0) : Tensor(DType::fp32, {4 * r.hidden}), "bias",
-             settings.integer(lstm_field::kForgetBias) != 0 ? 1 : 0);
-  if (settings.integer(lstm_field::kHasPeepholes) != 0) {
-    const int first = lstm_field::kPeepholes;
+  LstmWeights result{finish(gates(kInputGateWeightMatrix, kForgetGateWeightMatrix,
+                                  kOutputGateWeightMatrix, kBlockInputWeightMatrix, r.inputs),
+                            "weight_ih"),
+                     finish(gates(kInputGateRecursionMatrix, kForgetGateRecursionMatrix,
+                                  kOutputGateRecursionMatrix, kBlockInputRecursionMatrix, r.hidden),
+                            "weight_hh")};
+  const bool has_bias = settings.integer(kHasBiasVectors) != 0;
+  result.bias = finish(has_bias ? gates(kInputGateBiasVector, kForgetGateBiasVector,
+                                        kOutputGateBiasVector, kBlockInputBiasVector, 0)
+                                : Tensor(DType::fp32, {4 * r.hidden}),
+                       "bias", settings.integer(kForgetBias) != 0 ? 1 : 0);
+  if (settings.integer(kHasPeepholeVectors) != 0) {
+    const int forget = coupled ? kInputGatePeepholeVector : kForgetGatePeepholeVector;
     result.peepholes =
-        finish(r.stacked(weights, {first, coupled ? first : first + 1, first + 2}), "peephole");
+        finish(r.stacked(weights, {kInputGatePeepholeVector, forget, kOutputGatePeepholeVector}),
+               "peephole");
   }
   return result;
 }
 
 /// A layer with two sets of weights runs both ways, and takes and gives each way's states apart.
 Results lstm(Layer& layer) {
+  using enum field::uni_directional_lstm::Field;
+  using enum field::lstm_params::Field;
   Graph& graph = layer.graph;
   Recurrence r(layer);
-  Message settings = layer.params.message(lstm_field::kSettings);
-  const std::vector<std::string_view> sets = layer.params.repeated(lstm_field::kWeights);
+  Message settings = layer.params.message(kParams);
+  const std::vector<std::string_view> sets = layer.params.repeated(kWeightParams);
   require(sets.size() == 1 || sets.size() == 2, "it has {} sets of weights", sets.size());
   const bool both_ways = sets.size() == 2;
   const std::vector<const char*> activations = activations_of(layer, kActivations, 3);
-  if (settings.integer(lstm_field::kCoupled) != 0 &&
+  if (settings.integer(kCoupledInputAndForgetGate) != 0 &&
       !std::string_view(activations[0]).ends_with("sigmoid")) {
     fail(ErrorCode::unsupported, "an ML Program can couple only gates that are sigmoids");
   }
@@ -195,27 +205,26 @@ Results lstm(Layer& layer) {
     if (!both_ways) return r.state(input);
     return graph.op("concat", {{"values", Blobs{r.state(input), r.state(input + 2)}}, {"axis", 1}});
   };
-  const float clip = settings.fp32(lstm_field::kClip);
-  const Blobs plain =
-      graph.op("lstm",
-               {{"x", r.x},
-                {"initial_h", state(1)},
-                {"initial_c", state(2)},
-                {"weight_ih", forward.input},
-                {"weight_hh", forward.state},
-                {"bias", forward.bias},
-                {"peephole", forward.peepholes},
-                {"weight_ih_back", back.input},
-                {"weight_hh_back", back.state},
-                {"bias_back", back.bias},
-                {"peephole_back", back.peepholes},
-                {"direction", both_ways ? "bidirectional" : r.direction()},
-                {"output_sequence", settings.integer(lstm_field::kSequenceOutput) != 0},
-                {"recurrent_activation", activations[0]},
-                {"cell_activation", activations[1]},
-                {"activation", activations[2]},
-                {"clip", clip != 0 ? clip : 50.0F}},
-               3);
+  const float clip = settings.fp32(kCellClipThreshold);
+  const Blobs plain = graph.op("lstm",
+                               {{"x", r.x},
+                                {"initial_h", state(1)},
+                                {"initial_c", state(2)},
+                                {"weight_ih", forward.input},
+                                {"weight_hh", forward.state},
+                                {"bias", forward.bias},
+                                {"peephole", forward.peepholes},
+                                {"weight_ih_back", back.input},
+                                {"weight_hh_back", back.state},
+                                {"bias_back", back.bias},
+                                {"peephole_back", back.peepholes},
+                                {"direction", both_ways ? "bidirectional" : r.direction()},
+                                {"output_sequence", settings.integer(kSequenceOutput) != 0},
+                                {"recurrent_activation", activations[0]},
+                                {"cell_activation", activations[1]},
+                                {"activation", activations[2]},
+                                {"clip", clip != 0 ? clip : 50.0F}},
+                               3);
   if (!both_ways) return r.results(plain);
   const Blobs h = graph.op("split", {{"x", plain[1]}, {"num_splits", 2}, {"axis", 1}}, 2);
   const Blobs c = graph.op("split", {{"x", plain[2]}, {"num_splits", 2}, {"axis", 1}}, 2);
@@ -223,10 +232,10 @@ Results lstm(Layer& layer) {
 }
 
 constexpr LayerKind kRecurrentLayers[] = {
-    {400, exact, simple_recurrent},
-    {410, exact, gru},
-    {420, exact, lstm},
-    {430, exact, lstm},
+    {layer_kind::kSimpleRecurrent, exact, simple_recurrent},
+    {layer_kind::kGru, exact, gru},
+    {layer_kind::kUniDirectionalLSTM, exact, lstm},
+    {layer_kind::kBiDirectionalLSTM, exact, lstm},
 };
 
 }  // namespace

@@ -20,15 +20,24 @@ Blob reduce_over(Layer& layer, const char* op, const Blob& x, const Integers& ax
 }
 
 Results reduce_planes(Layer& layer) {
-  enum { kMode = 1, kEpsilon = 2, kAxes = 3 };
-  enum { kSumOfLogs = 3, kArgmax = 9 };
+  using enum field::reduce::Field;
+  using enum field::reduce::ReduceOperation;
+  using enum field::reduce::ReduceAxis;
   const int64_t mode = layer.params.integer(kMode);
-  const char* op = chosen(
-      mode, {"reduce_sum", "reduce_mean", "reduce_prod", "reduce_sum", "reduce_sum_square",
-             "reduce_l1_norm", "reduce_l2_norm", "reduce_max", "reduce_min", "reduce_argmax"});
+  const char* op = chosen(mode, {{kSum, "reduce_sum"},
+                                 {kAvg, "reduce_mean"},
+                                 {kProd, "reduce_prod"},
+                                 {kLogsum, "reduce_sum"},
+                                 {kSumsquare, "reduce_sum_square"},
+                                 {kL1, "reduce_l1_norm"},
+                                 {kL2, "reduce_l2_norm"},
+                                 {kMax, "reduce_max"},
+                                 {kMin, "reduce_min"},
+                                 {kArgmax, "reduce_argmax"}});
   Integers axes;
   for (const char axis :
-       std::string_view(chosen(layer.params.integer(kAxes), {"CHW", "HW", "C", "H", "W"}))) {
+       std::string_view(chosen(layer.params.integer(kAxis),
+                               {{kChw, "CHW"}, {kHw, "HW"}, {kC, "C"}, {kH, "H"}, {kW, "W"}}))) {
     axes.push_back(axis == 'C' ? -3 : axis == 'H' ? -2 : -1);
   }
   Blob x = layer.input();
@@ -36,34 +45,34 @@ Results reduce_planes(Layer& layer) {
     require(axes.size() == 1, "argmax takes one axis, not {}", axes.size());
     return layer.graph.op(op, {{"x", x}, {"axis", axes[0]}, {"keep_dims", true}});
   }
-  if (mode == kSumOfLogs) {
+  if (mode == kLogsum) {
     x = layer.graph.op("log", {{"x", x}, {"epsilon", layer.real_or(kEpsilon, 1e-6F)}});
   }
   return reduce_over(layer, op, x, axes);
 }
 
 Results reduce(Layer& layer) {
-  enum { kAxes = 1, kKeepDims = 2, kAll = 3 };
+  using enum field::reduce_sum::Field;
   const Blob& x = layer.input();
   Integers axes = layer.params.integers(kAxes);
-  if (layer.flag(kAll) || axes.empty()) axes = last_axes(x.rank());
+  if (layer.flag(kReduceAll) || axes.empty()) axes = last_axes(x.rank());
   return layer.graph.op(layer.op, {{"x", x}, {"axes", axes}, {"keep_dims", layer.flag(kKeepDims)}});
 }
 
 Results arg_extreme(Layer& layer) {
-  enum { kAxis = 1, kRemoveAxis = 2 };
+  using enum field::arg_max::Field;
   return layer.graph.op(layer.op, {{"x", layer.input()},
                                    {"axis", layer.params.integer(kAxis)},
-                                   {"keep_dims", !layer.flag(kRemoveAxis)}});
+                                   {"keep_dims", !layer.flag(kRemoveDim)}});
 }
 
 Results cumsum(Layer& layer) {
-  enum { kAxis = 1, kExclusive = 2, kReverse = 3 };
+  using enum field::cum_sum::Field;
   Graph& graph = layer.graph;
   const auto along = [&](int64_t axis) {
     return graph.op("cumsum", {{"x", layer.input()},
                                {"axis", axis},
-                               {"exclusive", layer.flag(kExclusive)},
+                               {"exclusive", layer.flag(kExcludeFinalSum)},
                                {"reverse", layer.flag(kReverse)}});
   };
   if (layer.inputs.size() == 1) return along(layer.params.integer(kAxis));
@@ -85,7 +94,7 @@ Results softmax(Layer& layer) {
 }
 
 Results softmax_nd(Layer& layer) {
-  enum { kAxis = 1 };
+  using enum field::softmax_nd::Field;
   return layer.graph.op("softmax", {{"x", layer.input()}, {"axis", layer.params.integer(kAxis)}});
 }
 
@@ -103,15 +112,14 @@ Blob standardized(Layer& layer, const Blob& x, const Integers& axes, float epsil
 }
 
 Results batch_norm(Layer& layer) {
-  enum { kChannels = 1, kComputeMoments = 5, kPerInstance = 6, kEpsilon = 10 };
-  enum { kGamma = 15, kBeta = 16, kMean = 17, kVariance = 18 };
+  using enum field::batchnorm::Field;
   Graph& graph = layer.graph;
   const Shape channels = {layer.params.integer(kChannels)};
   const float epsilon = layer.real_or(kEpsilon, 1e-5F);
   const Blob gamma = layer.dense(kGamma, channels, "gamma");
   const Blob beta = layer.dense(kBeta, channels, "beta");
   return graph.on_images(layer.input(), [&](const Blob& x) {
-    if (!layer.flag(kComputeMoments)) {
+    if (!layer.flag(kComputeMeanVar)) {
       return graph.op("batch_norm", {{"x", x},
                                      {"mean", layer.dense(kMean, channels, "mean")},
                                      {"variance", layer.dense(kVariance, channels, "variance")},
@@ -119,7 +127,7 @@ Results batch_norm(Layer& layer) {
                                      {"beta", beta},
                                      {"epsilon", epsilon}});
     }
-    if (layer.flag(kPerInstance)) {
+    if (layer.flag(kInstanceNormalization)) {
       return graph.op("instance_norm",
                       {{"x", x}, {"gamma", gamma}, {"beta", beta}, {"epsilon", epsilon}});
     }
@@ -131,7 +139,7 @@ Results batch_norm(Layer& layer) {
 }
 
 Results mean_variance_norm(Layer& layer) {
-  enum { kAcrossChannels = 1, kNormalizeVariance = 2, kEpsilon = 3 };
+  using enum field::mean_variance_normalize::Field;
   const Integers axes = last_axes(layer.flag(kAcrossChannels) ? 3 : 2);
   if (!layer.flag(kNormalizeVariance)) return centred(layer, layer.input(), axes);
   return layer.graph.op(
@@ -140,26 +148,26 @@ Results mean_variance_norm(Layer& layer) {
 }
 
 Results layer_norm(Layer& layer) {
-  enum { kShape = 1, kEpsilon = 2, kGamma = 3, kBeta = 4 };
-  const Shape shape = layer.shape(kShape);
+  using enum field::layer_normalization::Field;
+  const Shape shape = layer.shape(kNormalizedShape);
   return layer.graph.op("layer_norm", {{"x", layer.input()},
                                        {"axes", last_axes(shape.rank())},
                                        {"gamma", layer.dense(kGamma, shape, "gamma")},
                                        {"beta", layer.dense(kBeta, shape, "beta")},
-                                       {"epsilon", layer.params.fp32(kEpsilon)}});
+                                       {"epsilon", layer.params.fp32(kEps)}});
 }
 
 Results l2_norm(Layer& layer) {
-  enum { kEpsilon = 1 };
+  using enum field::l2_normalize::Field;
   return layer.graph.op("l2_norm",
                         {{"x", layer.input()}, {"epsilon", layer.real_or(kEpsilon, 1e-6F)}});
 }
 
 Results local_response_norm(Layer& layer) {
-  enum { kAlpha = 1, kBeta = 2, kSize = 3, kK = 4 };
+  using enum field::lrn::Field;
   return layer.graph.on_images(layer.input(), [&](const Blob& x) {
     return layer.graph.op("local_response_norm", {{"x", x},
-                                                  {"size", layer.params.integer(kSize)},
+                                                  {"size", layer.params.integer(kLocalSize)},
                                                   {"alpha", layer.params.fp32(kAlpha)},
                                                   {"beta", layer.params.fp32(kBeta)},
                                                   {"k", layer.real_or(kK, 1)}});
@@ -167,27 +175,27 @@ Results local_response_norm(Layer& layer) {
 }
 
 constexpr LayerKind kReductionLayers[] = {
-    {160, from_end, batch_norm},
-    {165, from_end, mean_variance_norm},
-    {170, from_end, l2_norm},
-    {175, from_end, softmax},
-    {180, from_end, local_response_norm},
-    {280, from_end, reduce_planes},
-    {950, exact, softmax_nd},
-    {1020, exact, arg_extreme, "reduce_argmin"},
-    {1025, exact, arg_extreme, "reduce_argmax"},
-    {1250, exact, reduce, "reduce_l1_norm"},
-    {1255, exact, reduce, "reduce_l2_norm"},
-    {1260, exact, reduce, "reduce_max"},
-    {1265, exact, reduce, "reduce_min"},
-    {1270, exact, reduce, "reduce_sum"},
-    {1275, exact, reduce, "reduce_prod"},
-    {1280, exact, reduce, "reduce_mean"},
-    {1285, exact, reduce, "reduce_log_sum"},
-    {1290, exact, reduce, "reduce_sum_square"},
-    {1295, exact, reduce, "reduce_log_sum_exp"},
-    {1350, exact, layer_norm},
-    {1455, exact, cumsum},
+    {layer_kind::kBatchnorm, from_end, batch_norm},
+    {layer_kind::kMvn, from_end, mean_variance_norm},
+    {layer_kind::kL2normalize, from_end, l2_norm},
+    {layer_kind::kSoftmax, from_end, softmax},
+    {layer_kind::kLrn, from_end, local_response_norm},
+    {layer_kind::kReduce, from_end, reduce_planes},
+    {layer_kind::kSoftmaxND, exact, softmax_nd},
+    {layer_kind::kArgMin, exact, arg_extreme, "reduce_argmin"},
+    {layer_kind::kArgMax, exact, arg_extreme, "reduce_argmax"},
+    {layer_kind::kReduceL1, exact, reduce, "reduce_l1_norm"},
+    {layer_kind::kReduceL2, exact, reduce, "reduce_l2_norm"},
+    {layer_kind::kReduceMax, exact, reduce, "reduce_max"},
+    {layer_kind::kReduceMin, exact, reduce, "reduce_min"},
+    {layer_kind::kReduceSum, exact, reduce, "reduce_sum"},
+    {layer_kind::kReduceProd, exact, reduce, "reduce_prod"},
+    {layer_kind::kReduceMean, exact, reduce, "reduce_mean"},
+    {layer_kind::kReduceLogSum, exact, reduce, "reduce_log_sum"},
+    {layer_kind::kReduceSumSquare, exact, reduce, "reduce_sum_square"},
+    {layer_kind::kReduceLogSumExp, exact, reduce, "reduce_log_sum_exp"},
+    {layer_kind::kLayerNormalization, exact, layer_norm},
+    {layer_kind::kCumSum, exact, cumsum},
 };
 
 }  // namespace

@@ -3,16 +3,12 @@
 
 #include "base/fail.h"
 #include "formats/neural_network/layer.h"
-#include "formats/schema.h"
 #include "ops/call.h"
 
 namespace russet::formats::nn {
 namespace {
 
 using enum LayerKind::Axes;
-
-/// Many of these layers have one parameter.
-constexpr int kOnly = 1;
 
 /// Reorders as many of the last axes as `order` names.
 Blob permute_last(Layer& layer, const Blob& x, const Integers& order) {
@@ -26,19 +22,20 @@ Blob permute_last(Layer& layer, const Blob& x, const Integers& order) {
 }
 
 Results flatten(Layer& layer) {
-  enum { kChannelsLast = 1 };
   Blob x = layer.input();
-  if (layer.flag(kChannelsLast)) x = permute_last(layer, x, {1, 2, 0});
+  if (layer.params.integer(field::flatten::kMode) != field::flatten::kChannelFirst) {
+    x = permute_last(layer, x, {1, 2, 0});
+  }
   return layer.graph.reshape(x, Sizes(x, 0, x.rank() - 3).then({-1, 1, 1}));
 }
 
 Results reshape_planes(Layer& layer) {
-  enum { kShape = 1, kChannelsLast = 2 };
-  const Shape target(layer.params.integers(kShape));
+  using enum field::reshape::Field;
+  const Shape target(layer.params.integers(kTargetShape));
   require(target.rank() == 3 || target.rank() == 4, "its shape {} must have rank 3 or 4", target);
   Shape planes = target.slice(target.rank() - 3);
   Blob x = layer.input();
-  const bool channels_last = layer.flag(kChannelsLast);
+  const bool channels_last = layer.params.integer(kMode) != field::reshape::kChannelFirst;
   if (channels_last) {
     x = permute_last(layer, x, {1, 2, 0});
     planes = {planes[1], planes[2], planes[0]};
@@ -55,7 +52,7 @@ Results reshape_planes(Layer& layer) {
 
 /// The axes are those of [sequence, channels, height, width]. The batch stays where it is.
 Results permute(Layer& layer) {
-  Integers axes = layer.params.integers(kOnly);
+  Integers axes = layer.params.integers(field::permute::kAxis);
   if (axes.empty()) return layer.input();
   require(axes.size() == 4, "it must name 4 axes, not {}", axes.size());
   for (int64_t& axis : axes) {
@@ -71,11 +68,14 @@ Results permute(Layer& layer) {
 }
 
 Results reorganize(Layer& layer) {
-  enum { kMode = 1, kBlock = 2, kPixelShuffle = 2 };
+  using enum field::reorganize_data::Field;
+  using enum field::reorganize_data::ReorganizationType;
   const int64_t mode = layer.params.integer(kMode);
-  const char* op = chosen(mode, {"space_to_depth", "depth_to_space", "pixel_shuffle"});
+  const char* op = chosen(mode, {{kSpaceToDepth, "space_to_depth"},
+                                 {kDepthToSpace, "depth_to_space"},
+                                 {kPixelShuffle, "pixel_shuffle"}});
   const Operand block(mode == kPixelShuffle ? "upscale_factor" : "block_size",
-                      layer.params.integer(kBlock));
+                      layer.params.integer(kBlockSize));
   return layer.graph.on_images(layer.input(), [&](const Blob& x) {
     return layer.graph.op(op, {{"x", x}, block});
   });
@@ -83,11 +83,12 @@ Results reorganize(Layer& layer) {
 
 /// An image has a batch axis that a network converted with a rank-3 input does not count.
 Results transpose(Layer& layer) {
-  return permute_last(layer, layer.input(), layer.params.integers(kOnly));
+  return permute_last(layer, layer.input(), layer.params.integers(field::transpose::kAxes));
 }
 
 Results reshape_static(Layer& layer) {
-  return layer.graph.reshape(layer.input(), Shape(layer.params.integers(kOnly)));
+  return layer.graph.reshape(layer.input(),
+                             Shape(layer.params.integers(field::reshape_static::kTargetShape)));
 }
 
 Results reshape_like(Layer& layer) {
@@ -100,49 +101,52 @@ Results reshape_dynamic(Layer& layer) {
 }
 
 Results flatten_to_2d(Layer& layer) {
-  return layer.graph.op("flatten2d", {{"x", layer.input()}, {"axis", layer.params.integer(kOnly)}});
+  return layer.graph.op("flatten2d", {{"x", layer.input()},
+                                      {"axis", layer.params.integer(field::flatten_to_2d::kAxis)}});
 }
 
 Results expand_dims(Layer& layer) {
-  return layer.graph.op("expand_dims",
-                        {{"x", layer.input()}, {"axes", layer.params.integers(kOnly)}});
+  return layer.graph.op(
+      "expand_dims",
+      {{"x", layer.input()}, {"axes", layer.params.integers(field::expand_dims::kAxes)}});
 }
 
 /// A rank cannot depend on the inputs, so squeezing all leaves each flexible size in place.
 Results squeeze(Layer& layer) {
-  enum { kAxes = 1, kAll = 2 };
+  using enum field::squeeze::Field;
   const Blob& x = layer.input();
-  Integers axes = layer.flag(kAll) ? Integers() : layer.params.integers(kAxes);
-  for (int axis = 0; layer.flag(kAll) && axis < x.rank(); ++axis) {
+  Integers axes = layer.flag(kSqueezeAll) ? Integers() : layer.params.integers(kAxes);
+  for (int axis = 0; layer.flag(kSqueezeAll) && axis < x.rank(); ++axis) {
     if (x.shape[axis] == 1) axes.push_back(axis);
   }
   return axes.empty() ? x : layer.graph.op("squeeze", {{"x", x}, {"axes", axes}});
 }
 
 Results sliding_windows(Layer& layer) {
-  enum { kAxis = 1, kSize = 2, kStep = 3 };
+  using enum field::sliding_windows::Field;
   return layer.graph.op("sliding_windows", {{"x", layer.input()},
                                             {"axis", layer.params.integer(kAxis)},
-                                            {"size", layer.params.integer(kSize)},
+                                            {"size", layer.params.integer(kWindowSize)},
                                             {"stride", layer.params.integer(kStep)}});
 }
 
 Results concat(Layer& layer) {
-  enum { kAlongSequence = 100 };
-  const bool sequence = layer.flag(kAlongSequence);
+  using enum field::concat::Field;
+  const bool sequence = layer.flag(kSequenceConcat);
   for (Blob& x : layer.inputs) x = layer.graph.with_rank(x, sequence ? 5 : x.rank());
   return layer.graph.op("concat", {{"values", layer.inputs}, {"axis", sequence ? -5 : -3}});
 }
 
 Results concat_nd(Layer& layer) {
-  enum { kAxis = 1, kInterleave = 2 };
+  using enum field::concat_nd::Field;
   return layer.graph.op("concat", {{"values", layer.inputs},
                                    {"axis", layer.params.integer(kAxis)},
                                    {"interleave", layer.flag(kInterleave)}});
 }
 
 Results stack(Layer& layer) {
-  return layer.graph.op("stack", {{"values", layer.inputs}, {"axis", layer.params.integer(kOnly)}});
+  return layer.graph.op(
+      "stack", {{"values", layer.inputs}, {"axis", layer.params.integer(field::stack::kAxis)}});
 }
 
 /// Without `sizes` the parts are equal, but that the first ones share what is left over.
@@ -163,13 +167,15 @@ Blobs split_along(Layer& layer, int64_t axis, Integers sizes) {
 Results split(Layer& layer) { return split_along(layer, -3, {}); }
 
 Results split_nd(Layer& layer) {
-  enum { kAxis = 1, kSizes = 3 };
-  return split_along(layer, layer.params.integer(kAxis), layer.params.integers(kSizes));
+  using enum field::split_nd::Field;
+  return split_along(layer, layer.params.integer(kAxis), layer.params.integers(kSplitSizes));
 }
 
 Results repeat_sequence(Layer& layer) {
   return layer.graph.op(
-      "tile", {{"x", layer.input()}, {"reps", Integers{layer.integer_or(kOnly, 1), 1, 1, 1, 1}}});
+      "tile",
+      {{"x", layer.input()},
+       {"reps", Integers{layer.integer_or(field::sequence_repeat::kNRepetitions, 1), 1, 1, 1, 1}}});
 }
 
 /// As in NumPy, the counts are those of the last axes.
@@ -177,7 +183,7 @@ Results tile(Layer& layer) {
   Graph& graph = layer.graph;
   const Blob& x = layer.input();
   if (layer.inputs.size() == 1) {
-    Integers counts = layer.params.integers(kOnly);
+    Integers counts = layer.params.integers(field::tile::kReps);
     while (std::ssize(counts) < x.rank()) counts.insert(counts.begin(), 1);
     return graph.op("tile", {{"x", x}, {"reps", counts}});
   }
@@ -190,24 +196,25 @@ Results tile(Layer& layer) {
 }
 
 Results pad_planes(Layer& layer) {
-  enum { kConstant = 1, kReflect = 2, kReplicate = 3, kAmounts = 10 };
+  using enum field::padding::Field;
   const char* mode = "constant";
-  if (layer.params.has(kReflect)) mode = "reflect";
-  if (layer.params.has(kReplicate)) mode = "replicate";
-  return layer.graph.op("pad",
-                        {{"x", layer.input()},
-                         {"pad", borders_of(layer.params.message(kAmounts))},
-                         {"mode", mode},
-                         {"constant_val", layer.params.message(kConstant).fp32(field::kWrapped)}});
+  if (layer.params.has(kReflection)) mode = "reflect";
+  if (layer.params.has(kReplication)) mode = "replicate";
+  return layer.graph.op(
+      "pad",
+      {{"x", layer.input()},
+       {"pad", borders_of(layer.params.message(kPaddingAmounts))},
+       {"mode", mode},
+       {"constant_val", layer.params.message(kConstant).fp32(field::padding_constant::kValue)}});
 }
 
 Results pad_constant(Layer& layer) {
-  enum { kValue = 1, kAmounts = 2, kAmountsAreSizes = 3 };
+  using enum field::constant_padding::Field;
   Graph& graph = layer.graph;
   const Blob& x = layer.input();
   Blob amounts = layer.inputs.size() > 1 ? graph.indices(layer.input(1))
-                                         : graph.integers(layer.params.integers(kAmounts));
-  if (layer.flag(kAmountsAreSizes)) {
+                                         : graph.integers(layer.params.integers(kPadAmounts));
+  if (layer.flag(kPadToGivenOutputSizeMode)) {
     Blobs sizes;
     for (int side = 0; side < 2 * x.rank(); ++side) {
       sizes.push_back(graph.vector_of(Sizes(x, side / 2, side / 2 + 1)));
@@ -220,14 +227,28 @@ Results pad_constant(Layer& layer) {
 }
 
 constexpr LayerKind kReshapingLayers[] = {
-    {200, from_end, pad_planes},   {300, from_end, reshape_planes}, {301, from_end, flatten},
-    {310, from_end, permute},      {320, from_end, concat},         {330, from_end, split},
-    {340, exact, repeat_sequence}, {345, from_end, reorganize},     {920, exact, tile},
-    {925, exact, stack},           {975, exact, split_nd},          {980, exact, concat_nd},
-    {985, exact, transpose},       {1005, exact, sliding_windows},  {1120, exact, squeeze},
-    {1125, exact, expand_dims},    {1130, exact, flatten_to_2d},    {1135, exact, reshape_like},
-    {1140, exact, reshape_static}, {1145, exact, reshape_dynamic},  {1150, exact, reshape_static},
-    {1155, exact, pad_constant},
+    {layer_kind::kPadding, from_end, pad_planes},
+    {layer_kind::kReshape, from_end, reshape_planes},
+    {layer_kind::kFlatten, from_end, flatten},
+    {layer_kind::kPermute, from_end, permute},
+    {layer_kind::kConcat, from_end, concat},
+    {layer_kind::kSplit, from_end, split},
+    {layer_kind::kSequenceRepeat, exact, repeat_sequence},
+    {layer_kind::kReorganizeData, from_end, reorganize},
+    {layer_kind::kTile, exact, tile},
+    {layer_kind::kStack, exact, stack},
+    {layer_kind::kSplitND, exact, split_nd},
+    {layer_kind::kConcatND, exact, concat_nd},
+    {layer_kind::kTranspose, exact, transpose},
+    {layer_kind::kSlidingWindows, exact, sliding_windows},
+    {layer_kind::kSqueeze, exact, squeeze},
+    {layer_kind::kExpandDims, exact, expand_dims},
+    {layer_kind::kFlattenTo2D, exact, flatten_to_2d},
+    {layer_kind::kReshapeLike, exact, reshape_like},
+    {layer_kind::kReshapeStatic, exact, reshape_static},
+    {layer_kind::kReshapeDynamic, exact, reshape_dynamic},
+    {layer_kind::kRankPreservingReshape, exact, reshape_static},
+    {layer_kind::kConstantPad, exact, pad_constant},
 };
 
 }  // namespace
