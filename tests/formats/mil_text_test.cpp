@@ -165,12 +165,20 @@ std::string counted(const std::string& bytes) {
 
 TEST(CompiledModel, SurvivesEveryCutAndDamagedByteOfItsRecords) {
   const auto feature = [](const char* name, int kind, const Proto& details = {}) {
-    return Proto().text(1, name).message(3, test::wrap(kind, details));
+    return Proto()
+        .text(field::feature_description::kName, name)
+        .message(field::feature_description::kType, test::wrap(kind, details));
   };
   const std::string description =
-      test::wrap(1, feature("x", 5, Proto().integers(1, Shape{2}).integer(2, 65568)))
-          .message(10, feature("label", 3))
-          .text(11, "label")
+      test::wrap(field::model_description::kInput,
+                 feature("x", field::feature_type::kMultiArrayType,
+                         Proto()
+                             .integers(field::array_feature_type::kShape, Shape{2})
+                             .integer(field::array_feature_type::kDataType,
+                                      field::array_feature_type::kFloat32)))
+          .message(field::model_description::kOutput,
+                   feature("label", field::feature_type::kStringType))
+          .text(field::model_description::kPredictedFeatureName, "label")
           .take();
   const std::string archive = "\xF6\x01" + std::string(26, '\0') + counted("generic") + '\11' +
                               std::string(31, '\0') + counted(description) + "\x93\x01" +

@@ -27,7 +27,7 @@ std::string weight_file() {
 
 Proto blob_op(const std::string& name, const std::string& file = kBlobFile, int64_t offset = 64,
               int64_t count = 3) {
-  const Proto type = tensor_type(25, {count});
+  const Proto type = tensor_type(field::tensor_type::kInt4, {count});
   return const_op(declaration(name, type), blob_value(type, file, offset));
 }
 
@@ -61,8 +61,12 @@ class ModelFileTest : public testing::Test {
 
 TEST_F(ModelFileTest, ABlobIsSharedAcrossFunctionsAndOutlivesItsFile) {
   const Proto function = function_of(block_of({blob_op("y")}));
-  const Proto program = program_of(function).message(2, entry("other", function));
-  const ir::Model model = read_model(package(Proto().integer(1, 9).message(502, program)) + "//");
+  const Proto program =
+      program_of(function).message(field::program::kFunctions, entry("other", function));
+  const ir::Model model = read_model(package(Proto()
+                                                 .integer(field::model::kSpecificationVersion, 9)
+                                                 .message(field::model::kMlProgram, program)) +
+                                     "//");
   remove_tree(scratch / "m");
   const std::vector<ir::Function>& functions = std::get<ir::Program>(model.body).functions;
   const auto result = [&](int i) { return functions.at(i)[functions[i].body.outputs[0]].constant; };
@@ -75,9 +79,11 @@ TEST_F(ModelFileTest, ValuesAreDefinedOnceBeforeUseAndInScope) {
   EXPECT_TRUE(refused({relu_op("z", "y"), relu_op("x", "z")}, "'z' is used where"));
   EXPECT_TRUE(refused({relu_op("y", "y")}, "'y' is used where"));
   EXPECT_TRUE(
-      refused({relu_op("x", "z").message(4, block_of({relu_op("x", "y")}))}, "'y' is used"));
+      refused({relu_op("x", "z").message(field::operation::kBlocks, block_of({relu_op("x", "y")}))},
+              "'y' is used"));
 
-  const Proto shadowing = relu_op("x", "y").message(4, block_of({relu_op("x", "x")}, "x"));
+  const Proto shadowing =
+      relu_op("x", "y").message(field::operation::kBlocks, block_of({relu_op("x", "x")}, "x"));
   const ir::Model model = read_model(package(model_of(block_of({shadowing}))));
   const ir::Block& body = main_of(model).body;
   EXPECT_NE(body.operations[0].blocks[0].outputs[0], body.inputs[0]);
@@ -97,8 +103,12 @@ TEST_F(ModelFileTest, ConstantsMatchTheirTypes) {
   EXPECT_TRUE(refused(constant(overflowing, overflowing, 1), "64 bits"));
   EXPECT_TRUE(refused(constant(byte, byte, 128), "int8 holds 128"));
   EXPECT_TRUE(refused(constant(real, real, 1), "holds 0 bytes"));
-  EXPECT_TRUE(refused(constant(one, tensor_type(13, {1}), 1), "bf16", ErrorCode::unsupported));
-  EXPECT_TRUE(refused({Proto().text(1, "const").message(3, declaration("y"))}, "needs a value"));
+  EXPECT_TRUE(refused(constant(one, tensor_type(field::tensor_type::kBfloat16, {1}), 1), "bf16",
+                      ErrorCode::unsupported));
+  EXPECT_TRUE(refused({Proto()
+                           .text(field::operation::kType, "const")
+                           .message(field::operation::kOutputs, declaration("y"))},
+                      "needs a value"));
 }
 
 TEST_F(ModelFileTest, BlobsFitTheirFile) {
@@ -148,8 +158,8 @@ TEST_F(ModelFileTest, NestingIsBounded) {
   Proto block = block_of({}, "x");
   Proto pipeline = model_of(block);
   for (int depth = 0; depth < 100; ++depth) {
-    block = block_of({relu_op("x", "y").message(4, block)});
-    pipeline = wrap(202, wrap(1, pipeline));
+    block = block_of({relu_op("x", "y").message(field::operation::kBlocks, block)});
+    pipeline = wrap(field::model::kPipeline, wrap(field::pipeline::kModels, pipeline));
   }
   EXPECT_TRUE(refused(package(model_of(block)), "blocks are nested", ErrorCode::unsupported));
   EXPECT_TRUE(refused(package(pipeline), "pipelines are nested", ErrorCode::unsupported));
@@ -171,7 +181,10 @@ TEST_F(ModelFileTest, OtherThingsAreNamed) {
   EXPECT_TRUE(refused({relu_op("x", "\xC0\x80")}, "UTF-8"));
 
   const ir::Model foreign =
-      read_model(scratch.write("a", Proto().integer(1, 1).bytes(300, {}).take()));
+      read_model(scratch.write("a", Proto()
+                                        .integer(field::model::kSpecificationVersion, 1)
+                                        .bytes(field::model::kGlmRegressor, {})
+                                        .take()));
   EXPECT_EQ(std::get<ir::ForeignModel>(foreign.body).kind, "linear regressor");
 }
 
@@ -179,7 +192,7 @@ TEST_F(ModelFileTest, DamageAnywhereGivesAModelOrAnError) {
   const Proto type = tensor_type(kInt32, {2});
   Proto model = model_of(
       block_of({blob_op("w"), const_op(declaration("c", type), integers_value(type, {-1, 300})),
-                relu_op("w", "y").message(4, block_of({}, "c"))}));
+                relu_op("w", "y").message(field::operation::kBlocks, block_of({}, "c"))}));
   const std::string path = package(model);
   const std::pair<std::string, std::string> files[] = {{"m/Data/spec", model.take()},
                                                        {kWeights, weight_file()}};

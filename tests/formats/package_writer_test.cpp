@@ -96,16 +96,31 @@ TEST_F(PackageWriterTest, UnknownFieldsSurviveAnEdit) {
     return message.text(99, marks.emplace_back("mark " + std::to_string(marks.size()) + "."));
   };
   const Proto type = tensor_type(kInt32, {1});
-  const Proto op = mark(const_op(mark(declaration("y", type)), mark(integers_value(type, {1})))
-                            .message(5, entry("attribute", mark(Proto()))));
-  const Proto typed = Proto().text(1, "fill").message(3, declaration("z", mark(type)));
+  const Proto op =
+      mark(const_op(mark(declaration("y", type)), mark(integers_value(type, {1})))
+               .message(field::operation::kAttributes, entry("attribute", mark(Proto()))));
+  const Proto typed = Proto()
+                          .text(field::operation::kType, "fill")
+                          .message(field::operation::kOutputs, declaration("z", mark(type)));
   const Proto program = mark(program_of(mark(function_of(mark(block_of({op, typed}))))));
-  const Proto array = mark(Proto().integer(2, 65568));
-  const Proto feature = mark(Proto().text(1, "x").message(3, mark(wrap(5, array))));
-  const Proto description = mark(wrap(1, feature).message(100, mark(Proto())));
-  Proto stages = wrap(1, mark(wrap(2, description).message(502, program)));
-  stages.message(1, wrap(610, mark(Proto()))).message(1, wrap(300, mark(Proto())));
-  Proto whole = mark(Proto().integer(1, 8).message(200, mark(wrap(1, mark(stages)))));
+  const Proto array = mark(
+      Proto().integer(field::array_feature_type::kDataType, field::array_feature_type::kFloat32));
+  const Proto feature = mark(Proto()
+                                 .text(field::feature_description::kName, "x")
+                                 .message(field::feature_description::kType,
+                                          mark(wrap(field::feature_type::kMultiArrayType, array))));
+  const Proto description = mark(wrap(field::model_description::kInput, feature)
+                                     .message(field::model_description::kMetadata, mark(Proto())));
+  Proto stages =
+      wrap(field::pipeline::kModels, mark(wrap(field::model::kDescription, description)
+                                              .message(field::model::kMlProgram, program)));
+  stages
+      .message(field::pipeline::kModels, wrap(field::model::kNonMaximumSuppression, mark(Proto())))
+      .message(field::pipeline::kModels, wrap(field::model::kGlmRegressor, mark(Proto())));
+  Proto whole = mark(Proto()
+                         .integer(field::model::kSpecificationVersion, 8)
+                         .message(field::model::kPipelineClassifier,
+                                  mark(wrap(field::pipeline_classifier::kPipeline, mark(stages)))));
 
   ir::Model model = read_model(scratch.write("in.mlmodel", whole.take()));
   ir::Model& stage = std::get<ir::Pipeline>(model.body).stages[0];
@@ -160,7 +175,8 @@ TEST_F(PackageWriterTest, OtherItemsOfThePackageAreCopied) {
 }
 
 TEST_F(PackageWriterTest, WhatWouldBeWrongInTheFileIsRefused) {
-  const Proto op = relu_op("x", "y").message(5, entry("table", blob_value({}, "weight.bin", 64)));
+  const Proto op = relu_op("x", "y").message(field::operation::kAttributes,
+                                             entry("table", blob_value({}, "weight.bin", 64)));
   const ir::Model dangling = read_model(scratch.write("in", model_of(block_of({op})).take()));
   EXPECT_TRUE(throws(ErrorCode::unsupported, {"'table'"}, [&] { round_trip(dangling); }));
 
