@@ -37,11 +37,11 @@ int usable_cores() {
 /// A number that is greater in a forked child than in its parent.
 int fork_depth() {
   static std::atomic<int> depth = 0;
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++depth; });
   return depth;
 }
 
-void relax() {
+void cpu_relax() {
 #if defined(__x86_64__) || defined(__i386__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -49,9 +49,9 @@ void relax() {
 #endif
 }
 
-/// Where threads wait for a condition on atomics. They spin first, since a model's next op usually
-/// comes sooner than a sleeper could be woken.
-class Signal {
+/// A condition variable for a predicate on atomics. Waiters spin before they sleep, since a model's
+/// next op usually comes sooner than a sleeping thread could be woken.
+class SpinCondition {
  public:
   template <typename Ready>
   void wait(Ready ready) {
@@ -60,7 +60,7 @@ class Signal {
     do {
       for (int spin = 0; spin < 128; ++spin) {
         if (ready()) return;
-        relax();
+        cpu_relax();
       }
       std::this_thread::yield();  // The thread that we wait for may need this core.
     } while (Clock::now() < deadline);
@@ -83,72 +83,73 @@ class Signal {
   std::condition_variable wakeup_;
 };
 
-/// A pool's threads in one process. They do one job at a time.
-class Crew {
+/// The threads that a pool has in one process. They run one job at a time.
+class WorkerGroup {
  public:
-  explicit Crew(int size) : shares_(size) {}
-  ~Crew() {
+  explicit WorkerGroup(int size) : ranges_(size) {}
+  ~WorkerGroup() {
     stopping_ = true;
     posted_.notify();
     for (std::thread& thread : threads_) thread.join();
   }
 
-  /// Whether the threads were left behind by fork(). Their locks and handles are then unusable.
-  bool is_orphan() const { return fork_depth_ != fork_depth(); }
+  /// True in a forked child, where the threads do not exist and their locks and handles are
+  /// unusable.
+  bool predates_fork() const { return fork_depth_ != fork_depth(); }
 
   /// False if another job is running.
   bool try_run(int64_t tasks, Body body) {
-    const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> turn(
+    const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> busy_guard(
         busy_.exchange(true) ? nullptr : &busy_, [](std::atomic<bool>* busy) { *busy = false; });
-    if (!turn) return false;
-    if (phase_ == 0) hire();
-    deal(tasks);
+    if (!busy_guard) return false;
+    if (phase_ == 0) start_threads();
+    partition(tasks);
     body_ = &body;
     ++phase_;
     posted_.notify();
-    work(0);
-    ++phase_;  // Helpers that have not joined by now are not waited for.
-    finished_.wait([this] { return helping_ == 0; });
+    run_tasks(0);
+    ++phase_;  // Closes the job. Workers that have not joined it are not waited for.
+    finished_.wait([this] { return active_workers_ == 0; });
     if (failed_.exchange(false)) std::rethrow_exception(std::exchange(error_, nullptr));
     return true;
   }
 
  private:
-  /// The tasks that one worker starts on. They are the same part of every loop, so what it wrote
-  /// for one op is still in its cache for the next.
-  struct alignas(kCacheLine) Share {
+  /// The tasks that a worker runs before it steals from others. It gets the same part of every
+  /// loop, so what it wrote for one op is still in its cache for the next.
+  struct alignas(kCacheLine) TaskRange {
     std::atomic<int64_t> next = 0;
     int64_t end = 0;
   };
 
-  int size() const { return static_cast<int>(shares_.size()); }
+  int size() const { return static_cast<int>(ranges_.size()); }
 
-  void hire() {
+  void start_threads() {
     for (int worker = static_cast<int>(threads_.size()) + 1; worker < size(); ++worker) {
       try {
-        threads_.emplace_back([this, worker] { serve(worker); });
+        threads_.emplace_back([this, worker] { worker_loop(worker); });
       } catch (const std::system_error&) {
-        return;  // The system has no more threads. Those that exist take over the other shares.
+        return;  // The system has no more threads. Those that exist steal the other ranges.
       }
     }
   }
 
-  void deal(int64_t tasks) {
+  void partition(int64_t tasks) {
     int64_t begin = 0;
     for (int worker = 0; worker < size(); ++worker) {
-      shares_[worker].next.store(begin, std::memory_order_relaxed);
+      ranges_[worker].next.store(begin, std::memory_order_relaxed);
       begin += tasks / size() + (worker < tasks % size() ? 1 : 0);
-      shares_[worker].end = begin;
+      ranges_[worker].end = begin;
     }
   }
 
-  void work(int worker) {
+  void run_tasks(int worker) {
     try {
       for (int i = 0; i < size(); ++i) {
-        Share& share = shares_[(worker + i) % size()];
-        while (share.next.load(std::memory_order_relaxed) < share.end && !failed_) {
-          const int64_t task = share.next.fetch_add(1, std::memory_order_relaxed);
-          if (task >= share.end) break;
+        TaskRange& range = ranges_[(worker + i) % size()];
+        while (range.next.load(std::memory_order_relaxed) < range.end && !failed_) {
+          const int64_t task = range.next.fetch_add(1, std::memory_order_relaxed);
+          if (task >= range.end) break;
           Heartbeat::beat();
           (*body_)(task, worker);
         }
@@ -158,32 +159,32 @@ class Crew {
     }
   }
 
-  void serve(int worker) {
-    uint64_t served = 0;
+  void worker_loop(int worker) {
+    uint64_t last_phase = 0;
     while (true) {
-      posted_.wait([&] { return stopping_ || phase_ > served; });
+      posted_.wait([&] { return stopping_ || phase_ > last_phase; });
       if (stopping_) return;
-      ++helping_;
+      ++active_workers_;
       const uint64_t phase = phase_;
-      if (phase % 2 == 1) work(worker);
-      served = phase + phase % 2;
-      if (--helping_ == 0) finished_.notify();
+      if (phase % 2 == 1) run_tasks(worker);
+      last_phase = phase + phase % 2;
+      if (--active_workers_ == 0) finished_.notify();
     }
   }
 
   const int fork_depth_ = fork_depth();
   std::vector<std::thread> threads_;
-  std::vector<Share> shares_;
+  std::vector<TaskRange> ranges_;
   std::atomic<bool> busy_ = false;
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
-  Signal posted_;
-  Signal finished_;
+  SpinCondition posted_;
+  SpinCondition finished_;
   /// Odd while a job may be joined.
   alignas(kCacheLine) std::atomic<uint64_t> phase_ = 0;
   std::atomic<bool> stopping_ = false;
   const Body* body_ = nullptr;
-  alignas(kCacheLine) std::atomic<int> helping_ = 0;
+  alignas(kCacheLine) std::atomic<int> active_workers_ = 0;
 };
 
 }  // namespace
@@ -191,20 +192,20 @@ class Crew {
 struct ThreadPool::Impl {
   explicit Impl(int threads) : size(threads) {}
   ~Impl() {
-    const Crew* last = current;
-    if (last != nullptr && !last->is_orphan()) delete last;
+    const WorkerGroup* last = current;
+    if (last != nullptr && !last->predates_fork()) delete last;
   }
 
-  /// Takes no lock, since fork() could copy one that is held. An orphan is abandoned.
-  Crew& crew() {
-    Crew* found = current;
-    if (found != nullptr && !found->is_orphan()) return *found;
-    auto fresh = std::make_unique<Crew>(size);
+  /// Takes no lock, since fork() could copy one that is held. A group from before a fork is leaked.
+  WorkerGroup& workers() {
+    WorkerGroup* found = current;
+    if (found != nullptr && !found->predates_fork()) return *found;
+    auto fresh = std::make_unique<WorkerGroup>(size);
     return current.compare_exchange_strong(found, fresh.get()) ? *fresh.release() : *found;
   }
 
   const int size;
-  std::atomic<Crew*> current = nullptr;
+  std::atomic<WorkerGroup*> current = nullptr;
 };
 
 ThreadPool::ThreadPool(int threads) {
@@ -220,7 +221,7 @@ ThreadPool::~ThreadPool() = default;
 int ThreadPool::size() const { return impl_->size; }
 
 void ThreadPool::run(int64_t tasks, Body body) {
-  if (tasks > 1 && size() > 1 && impl_->crew().try_run(tasks, body)) return;
+  if (tasks > 1 && size() > 1 && impl_->workers().try_run(tasks, body)) return;
   for (int64_t task = 0; task < tasks; ++task) {
     if (task > 0) Heartbeat::beat();
     body(task, 0);
@@ -230,7 +231,7 @@ void ThreadPool::run(int64_t tasks, Body body) {
 void ThreadPool::split(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t)> body) {
   if (count <= 0) return;
   if (size() == 1 || count <= grain) return body(0, count);
-  // Several ranges a thread let the others make up for one that is late.
+  // Four ranges for each thread, so that the others can take over from a slow one.
   const int64_t step = round_up(ceil_div(count, int64_t{4} * size()), std::max<int64_t>(grain, 1));
   run(ceil_div(count, step),
       [&](int64_t task, int /*worker*/) { body(task * step, std::min(count, (task + 1) * step)); });
