@@ -13,21 +13,21 @@
 namespace russet {
 namespace {
 
-using cache::Held;
+using cache::LockedFolder;
 using cache::Store;
 
 /// Empty if it is not set.
-std::string variable(const char* name) {
+std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 
 std::string default_folder() {
-  if (std::string chosen = variable("RUSSET_CACHE_DIR"); !chosen.empty()) return chosen;
-  if (const std::string caches = variable("XDG_CACHE_HOME"); caches.starts_with('/')) {
+  if (std::string chosen = environment_variable("RUSSET_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (const std::string caches = environment_variable("XDG_CACHE_HOME"); caches.starts_with('/')) {
     return caches + "/russet";
   }
-  const std::string home = variable("HOME");
+  const std::string home = environment_variable("HOME");
   if (home.empty()) return {};
 #ifdef __APPLE__
   return home + "/Library/Caches/russet";
@@ -36,11 +36,11 @@ std::string default_folder() {
 #endif
 }
 
-/// For tidying on behalf of others. If it fails, nothing is lost: the next to come tries again,
-/// and prune() reports why.
-void if_possible(FunctionRef<void()> tidy) noexcept {
+/// Runs a clean-up and ignores its errors. Nothing is lost: the next user of the cache tries again,
+/// and prune() reports the cause.
+void best_effort(FunctionRef<void()> clean_up) noexcept {
   try {
-    tidy();
+    clean_up();
   } catch (const std::exception&) {
     return;
   }
@@ -65,7 +65,7 @@ CacheInfo after_freeing(const Store& store, int64_t bytes) {
 
 CacheOptions CacheOptions::from_environment() {
   CacheOptions options;
-  const std::string size = variable("RUSSET_CACHE_SIZE");
+  const std::string size = environment_variable("RUSSET_CACHE_SIZE");
   if (!size.empty()) options.size_limit = parse_size(size, "RUSSET_CACHE_SIZE");
   options.folder = default_folder();
   return options;
@@ -74,16 +74,16 @@ CacheOptions CacheOptions::from_environment() {
 struct CacheEntry::Impl {
   explicit Impl(CacheOptions of_cache) : options(std::move(of_cache)) {}
 
-  /// Letting go may be what the cache needed to get back within its limit. A folder that was never
-  /// published goes the way of any dead staging.
+  /// Unlocking the entry may let the cache shrink to its limit. If it was never published, sweep()
+  /// removes it like any abandoned staging folder.
   ~Impl() {
     held.lock = Descriptor();
-    if_possible([&] { Store(options).sweep(); });
-    if_possible([&] { Store(options).evict_to(options.size_limit); });
+    best_effort([&] { Store(options).sweep(); });
+    best_effort([&] { Store(options).evict_to(options.size_limit); });
   }
 
   const CacheOptions options;
-  Held held;
+  LockedFolder held;
   std::vector<std::unique_ptr<const MappedFile>> files;
 };
 
@@ -116,14 +116,14 @@ Cache::Cache(CacheOptions options) : options_(std::move(options)) {
     fail(ErrorCode::bad_argument, "the cache's size must be 0 or more, not {}",
          options_.size_limit);
   }
-  // The process may change its folder while an entry is held.
+  // The working directory may change while an entry is held.
   options_.folder = absolute_path(options_.folder);
   const Store store(options_);
-  if_possible([&] { store.sweep(); });
+  best_effort([&] { store.sweep(); });
 }
 
 std::optional<CacheEntry> Cache::find(std::string_view key) const {
-  std::optional<Held> held = Store(options_).use(id_of(key));
+  std::optional<LockedFolder> held = Store(options_).use(id_of(key));
   if (!held) return std::nullopt;
   CacheEntry entry(std::make_unique<CacheEntry::Impl>(options_));
   entry.impl_->held = std::move(*held);
@@ -135,17 +135,17 @@ CacheEntry Cache::store(std::string_view key, std::string_view label,
   const Store store(options_);
   const std::string id = id_of(key);
   const auto attempt = [&] {
-    if_possible([&] { store.sweep(); });
+    best_effort([&] { store.sweep(); });
     CacheEntry entry(std::make_unique<CacheEntry::Impl>(options_));
-    Held& held = entry.impl_->held;
+    LockedFolder& held = entry.impl_->held;
     held = store.stage();
     build(CacheDraft(held.contents()));
     Store::seal(held, id, label);
     if (!store.publish(held, id)) {
-      if (std::optional<CacheEntry> rival = find(key)) return std::move(*rival);
-      store.publish(held, id);  // A damaged entry that was in the way has gone now.
+      if (std::optional<CacheEntry> existing = find(key)) return std::move(*existing);
+      store.publish(held, id);  // find() has evicted any damaged entry with this id.
     }
-    if_possible([&] { store.evict_to(options_.size_limit); });
+    best_effort([&] { store.evict_to(options_.size_limit); });
     return entry;
   };
   try {

@@ -17,7 +17,7 @@
 namespace russet::cache::disk {
 namespace {
 
-constexpr size_t kReadPiece = size_t{96} << 10U;  // It stays in the processor's cache.
+constexpr size_t kReadChunk = size_t{96} << 10U;  // It stays in the processor's cache.
 constexpr size_t kLargestWrite = size_t{1} << 30U;
 
 std::atomic<Interceptor> current_interceptor = nullptr;
@@ -99,12 +99,12 @@ std::vector<std::string> list(const std::string& folder) {
   return names;
 }
 
-int64_t measure(const std::string& path) {
+int64_t total_size(const std::string& path) {
   const std::optional<Status> found = status(path);
   if (!found) return 0;
   if (found->kind != Status::Kind::folder) return found->size;
   int64_t total = 0;
-  for (const std::string& name : list(path)) total += measure(fmt::format("{}/{}", path, name));
+  for (const std::string& name : list(path)) total += total_size(fmt::format("{}/{}", path, name));
   return total;
 }
 
@@ -132,17 +132,17 @@ void write(const std::string& path, std::span<const std::span<const std::byte>> 
   }
 }
 
-void read(const std::string& path, FunctionRef<void(std::string_view)> take) {
+void read(const std::string& path, FunctionRef<void(std::string_view)> consume) {
   const Descriptor file = open(path, O_RDONLY);
   if (!file.is_open()) fail_to("open", path);
-  std::string piece(kReadPiece, '\0');
+  std::string chunk(kReadChunk, '\0');
   for (size_t filled = 0;;) {
     const int64_t count = call(
-        "read", path, [&] { return ::read(file.get(), &piece[filled], piece.size() - filled); });
+        "read", path, [&] { return ::read(file.get(), &chunk[filled], chunk.size() - filled); });
     if (count < 0) fail_to("read", path);
     filled += count;
-    if (count == 0) return take({piece.data(), filled});
-    if (filled == piece.size()) take({piece.data(), std::exchange(filled, 0)});
+    if (count == 0) return consume({chunk.data(), filled});
+    if (filled == chunk.size()) consume({chunk.data(), std::exchange(filled, 0)});
   }
 }
 
@@ -193,10 +193,10 @@ Descriptor try_lock(const std::string& folder, Lock lock) {
     return Descriptor();
   }
   // The folder may have been moved, and another put in its place, before the lock was granted.
-  return still_names(folder, opened) ? std::move(opened) : Descriptor();
+  return is_same_folder(folder, opened) ? std::move(opened) : Descriptor();
 }
 
-bool still_names(const std::string& path, const Descriptor& folder) {
+bool is_same_folder(const std::string& path, const Descriptor& folder) {
   struct stat opened = {};
   if (call("fstat", path, [&] { return ::fstat(folder.get(), &opened); }) != 0) {
     fail_to("open", path);

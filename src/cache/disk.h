@@ -14,9 +14,11 @@
 #include "base/mapped_file.h"
 #include "russet/error.h"
 
-// All that the cache asks of the file system, so that a test can fail or end a process at any call.
-// No function follows a last link, or waits for a lock. Since another process may remove anything
-// that is not locked, what is missing is no error for those that list, measure or remove.
+// Every file system call of the cache, so that a test can inject an error or a crash at any of
+// them.
+// No function follows a symlink at the end of a path, or waits for a lock. Another process may
+// remove anything that is not locked, so list(), total_size() and remove_tree() accept a missing
+// path.
 
 namespace russet::cache::disk {
 
@@ -45,25 +47,26 @@ std::optional<Status> status(const std::string& path);
 /// Sorted.
 std::vector<std::string> list(const std::string& folder);
 /// The bytes of all the files at or under `path`.
-int64_t measure(const std::string& path);
+int64_t total_size(const std::string& path);
 
 /// Makes a private folder and any missing parents.
 void make_folders(const std::string& path);
 void write(const std::string& path, std::span<const std::span<const std::byte>> parts);
-/// Passes on a file's contents, in pieces whose sizes depend on its length alone.
-void read(const std::string& path, FunctionRef<void(std::string_view)> take);
+/// Passes a file's contents to `consume`, in chunks whose sizes depend on its length alone.
+void read(const std::string& path, FunctionRef<void(std::string_view)> consume);
 std::unique_ptr<const MappedFile> map(const std::string& path);
-/// Makes a file, or the names in a folder, outlast a loss of power.
+/// Calls fsync(), so that a file, or the names in a folder, survive a loss of power.
 void flush(const std::string& path);
-/// False if `to` is a folder that holds something.
+/// False if `to` is a folder that is not empty.
 bool rename(const std::string& from, const std::string& to);
 void remove_tree(const std::string& path);
 
 enum class Lock { shared, exclusive };
 /// Holds a lock on the folder until it is closed or the process ends, wherever the folder moves.
-/// It is not open if there is no such folder, or another lock is in the way.
+/// The result is not open if there is no such folder, or another lock conflicts.
 Descriptor try_lock(const std::string& folder, Lock lock);
-bool still_names(const std::string& path, const Descriptor& folder);
+/// Whether `path` still refers to the folder that was opened.
+bool is_same_folder(const std::string& path, const Descriptor& folder);
 /// Sets the time of modification to now, if the disk allows.
 void touch(const std::string& path);
 

@@ -38,12 +38,12 @@ void walk(const std::string& path, FunctionRef<void(const std::string&, Kind)> v
   for (const std::string& name : disk::list(path)) walk(fmt::format("{}/{}", path, name), visit);
 }
 
-std::string seal_of(const Held& folder, const std::string& id, std::string_view label) {
+std::string seal_of(const LockedFolder& folder, const std::string& id, std::string_view label) {
   Hasher hasher;
   hasher.add(id).add(label);
   walk(folder.contents(), [&](const std::string& path, Kind kind) {
     hasher.add(std::string_view(path).substr(folder.path.size())).add(static_cast<int64_t>(kind));
-    if (kind == Kind::file) disk::read(path, [&](std::string_view piece) { hasher.add(piece); });
+    if (kind == Kind::file) disk::read(path, [&](std::string_view chunk) { hasher.add(chunk); });
   });
   return fmt::format("{}{}", to_hex(hasher.digest()), label);
 }
@@ -52,8 +52,8 @@ std::string seal_of(const Held& folder, const std::string& id, std::string_view 
 std::string read_seal(const std::string& folder) {
   std::string seal;
   try {
-    disk::read(folder + "/seal", [&](std::string_view piece) {
-      if (seal.empty()) seal = piece;
+    disk::read(folder + "/seal", [&](std::string_view chunk) {
+      if (seal.empty()) seal = chunk;
     });
   } catch (const Error&) {
     return {};
@@ -65,12 +65,12 @@ std::string label_in(const std::string& seal) {
   return seal.substr(std::min(kDigits, seal.size()));
 }
 
-bool is_whole(const Held& entry, const std::string& id) {
+bool is_intact(const LockedFolder& entry, const std::string& id) {
   const std::string seal = read_seal(entry.path);
   try {
     return seal == seal_of(entry, id, label_in(seal));
   } catch (const Error&) {
-    return false;  // What cannot be read is as good as damaged.
+    return false;  // An entry that cannot be read counts as damaged.
   }
 }
 
@@ -81,14 +81,14 @@ Store::Store(const CacheOptions& options)
       root_(options.folder + "/russet-v1"),
       entries_(root_ + "/entries"),
       staging_(root_ + "/staging") {
-  require_privacy();
+  require_private_root();
 }
 
-std::optional<Held> Store::use(const std::string& id) const {
-  Held entry{entry_path(id), disk::try_lock(entry_path(id), Lock::shared)};
+std::optional<LockedFolder> Store::use(const std::string& id) const {
+  LockedFolder entry{entry_path(id), disk::try_lock(entry_path(id), Lock::shared)};
   if (!entry.lock.is_open()) return std::nullopt;
-  require_privacy();  // The folder may have appeared only now.
-  if (is_whole(entry, id)) {
+  require_private_root();  // The folder may have appeared only now.
+  if (is_intact(entry, id)) {
     disk::touch(entry.path);
     return entry;
   }
@@ -97,11 +97,11 @@ std::optional<Held> Store::use(const std::string& id) const {
   return std::nullopt;
 }
 
-Held Store::stage() const {
+LockedFolder Store::stage() const {
   make_folders();
   // Another process may sweep the folder away before it is locked.
   for (;;) {
-    Held staged{new_staging_path(), Descriptor()};
+    LockedFolder staged{new_staging_path(), Descriptor()};
     disk::make_folders(staged.path);
     staged.lock = disk::try_lock(staged.path, Lock::shared);
     if (!staged.lock.is_open()) continue;
@@ -110,19 +110,19 @@ Held Store::stage() const {
   }
 }
 
-void Store::seal(const Held& staged, const std::string& id, std::string_view label) {
+void Store::seal(const LockedFolder& staged, const std::string& id, std::string_view label) {
   const std::string seal = seal_of(staged, id, label.substr(0, kLongestLabel));
   const std::span<const std::byte> parts[] = {std::as_bytes(std::span(seal))};
   disk::write(staged.path + "/seal", parts);
-  // Had the cache been deleted meanwhile, the builder might have made its folder anew and written
-  // only the rest of its files there.
-  if (!disk::still_names(staged.path, staged.lock)) {
+  // If the cache was deleted during the build, the builder may have created its folder again, which
+  // then lacks the earlier files.
+  if (!disk::is_same_folder(staged.path, staged.lock)) {
     throw Error(ErrorCode::system, "this was removed while it was built", {.file = staged.path});
   }
 }
 
-bool Store::publish(Held& staged, const std::string& id) const {
-  if (disk::measure(staged.path) > options_.size_limit) return false;
+bool Store::publish(LockedFolder& staged, const std::string& id) const {
+  if (disk::total_size(staged.path) > options_.size_limit) return false;
   walk(staged.path, [](const std::string& path, Kind /*kind*/) { disk::flush(path); });
   disk::touch(staged.path);
   if (!disk::rename(staged.path, entry_path(id))) return false;
@@ -140,11 +140,11 @@ void Store::sweep() const {
 }
 
 int64_t Store::evict_to(int64_t limit) const {
-  const std::vector<Listed> entries = list_entries();
+  const std::vector<EntryStatus> entries = list_entries();
   int64_t total = 0;
-  for (const Listed& entry : entries) total += entry.bytes;
+  for (const EntryStatus& entry : entries) total += entry.bytes;
   int64_t freed = 0;
-  for (const Listed& entry : entries) {
+  for (const EntryStatus& entry : entries) {
     if ((total - freed > limit || limit == 0) && evict(entry.id)) freed += entry.bytes;
   }
   return freed;
@@ -152,9 +152,9 @@ int64_t Store::evict_to(int64_t limit) const {
 
 int64_t Store::evict_damaged() const {
   int64_t freed = 0;
-  for (const Listed& entry : list_entries()) {
-    Held held{entry_path(entry.id), disk::try_lock(entry_path(entry.id), Lock::shared)};
-    if (!held.lock.is_open() || is_whole(held, entry.id)) continue;
+  for (const EntryStatus& entry : list_entries()) {
+    LockedFolder held{entry_path(entry.id), disk::try_lock(entry_path(entry.id), Lock::shared)};
+    if (!held.lock.is_open() || is_intact(held, entry.id)) continue;
     held.lock = Descriptor();
     if (evict(entry.id)) freed += entry.bytes;
   }
@@ -162,8 +162,8 @@ int64_t Store::evict_damaged() const {
 }
 
 CacheInfo Store::info() const {
-  CacheInfo info{.options = options_, .staging_bytes = disk::measure(staging_)};
-  for (const Listed& entry : list_entries()) {
+  CacheInfo info{.options = options_, .staging_bytes = disk::total_size(staging_)};
+  for (const EntryStatus& entry : list_entries()) {
     const std::string path = entry_path(entry.id);
     const bool in_use = !disk::try_lock(path, Lock::exclusive).is_open();
     info.entries.push_back({label_in(read_seal(path)), entry.bytes,
@@ -174,15 +174,15 @@ CacheInfo Store::info() const {
   return info;
 }
 
-std::vector<Store::Listed> Store::list_entries() const {
-  std::vector<Listed> entries;
+std::vector<Store::EntryStatus> Store::list_entries() const {
+  std::vector<EntryStatus> entries;
   for (const std::string& id : own_names(entries_)) {
     const std::optional<disk::Status> found = disk::status(entry_path(id));
     if (!found || found->kind != Kind::folder) continue;
-    entries.push_back({id, disk::measure(entry_path(id)), found->modified});
+    entries.push_back({id, disk::total_size(entry_path(id)), found->modified});
   }
   std::sort(entries.begin(), entries.end(),
-            [](const Listed& a, const Listed& b) { return a.last_used < b.last_used; });
+            [](const EntryStatus& a, const EntryStatus& b) { return a.last_used < b.last_used; });
   return entries;
 }
 
@@ -198,12 +198,12 @@ bool Store::evict(const std::string& id) const {
 
 void Store::make_folders() const {
   disk::make_folders(root_);
-  require_privacy();
+  require_private_root();
   disk::make_folders(entries_);
   disk::make_folders(staging_);
 }
 
-void Store::require_privacy() const {
+void Store::require_private_root() const {
   const std::optional<disk::Status> found = disk::status(root_);
   if (found && (found->kind != Kind::folder || !found->is_private)) {
     throw Error(ErrorCode::bad_argument,
