@@ -11,12 +11,13 @@ namespace russet::rules {
 
 struct Agreement {
   int64_t samples = 0;
-  /// Why a sample was passed over, if one was.
+  /// Why a sample was skipped, if one was.
   std::string skipped_because;
 };
 
-/// Throws if `repaired` differs from `original` where that was sound, or makes a bad value on a
-/// sample on which that made none. Samples that the original cannot run are passed over.
+/// Throws if `repaired` differs from `original` where the original's result was valid, or makes a
+/// bad value on a sample on which the original made none. Samples that the original cannot run are
+/// skipped.
 Agreement require_agreement(const ir::Model& original, const ir::Model& repaired,
                             std::span<const Sample> samples, const runtime::SessionOptions& options,
                             const ProgressCallback& progress);

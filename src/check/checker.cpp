@@ -47,7 +47,7 @@ MaybeMatch try_rule(const Rule& rule, const Site& site) {
   try {
     return rule.match_op(site);
   } catch (const Error& error) {
-    // The op is not of the form that the rule is about. Others may still speak of it.
+    // The op lacks the form that this rule expects. Other rules may still match it.
     if (error.code() != ErrorCode::bad_model) throw;
     return {};
   }
@@ -103,7 +103,8 @@ std::vector<Hit> Checker::find(const ir::Model& model,
       const Site site(graph, op);
       for (const Rule* rule : rules_) {
         const MaybeMatch match = rule->match_op != nullptr ? try_rule(*rule, site) : std::nullopt;
-        // Of a model that was lowered, only the numbers are those that a device would compute.
+        // A device runs a NeuralNetwork, not its lowered ops, so only faults that a sample proves
+        // apply.
         if (!match || !(on_device.contains(&function) || match->proven)) continue;
         Finding finding = finding_of(*rule, *match, label);
         finding.op_type = op.type;

@@ -22,7 +22,7 @@ inline bool passes(const Finding& finding, const CheckOptions& options) {
   return !options.fail_on || finding.level < *options.fail_on;
 }
 
-/// Holds a model against the rules.
+/// Checks a model against the rules.
 class Checker {
  public:
   /// Throws for a target or a rule that it does not know.
@@ -30,7 +30,8 @@ class Checker {
 
   int target() const { return target_; }
 
-  /// By falling level. `search`, which may be null, has run the samples through this very model.
+  /// The highest level comes first. `search` is null, or has run the samples through this same
+  /// model object.
   std::vector<Hit> find(const ir::Model& model, const analysis::BadValueSearch* search) const;
 
   /// The findings that say "will not load", at `level` or above, for the newest system.

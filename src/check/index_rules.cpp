@@ -12,7 +12,7 @@ using enum Confidence;
 using analysis::Fault;
 using ir::ValueId;
 
-/// The lowest index, or 0. A constant needs no sample to show it.
+/// The lowest index, or 0. It is read from a constant directly, and otherwise from the samples.
 analysis::Sighting lowest_index(const Site& site) {
   if (!site.is_constant("indices")) return site.history(site.input("indices")).lowest;
   int64_t lowest = 0;
@@ -21,7 +21,7 @@ analysis::Sighting lowest_index(const Site& site) {
 }
 
 MaybeMatch negative_index(const Site& site) {
-  // The definitions that can validate indices are those that no longer count from the end.
+  // The op versions that have `validate_indices` are those that stopped taking negative indices.
   if (site.definition().find("validate_indices") == nullptr) return {};
   const analysis::Sighting lowest = lowest_index(site);
   if (lowest.value >= 0) return {};
@@ -36,29 +36,31 @@ ValueId indexed_sizes(const Site& site, Rewriter& rewriter) {
   const std::string_view data = site.has("data") ? "data" : "x";
   const Shape shape = site.shape(data);
   const Shape indices = site.shape("indices");
-  const bool several = site.op().type.ends_with("_nd");
-  const int64_t count = several && indices.rank() > 0 ? indices.back() : 1;
-  const int64_t first = !several                 ? site.axis("axis", shape.rank())
+  const bool is_nd = site.op().type.ends_with("_nd");
+  const int64_t count = is_nd && indices.rank() > 0 ? indices.back() : 1;
+  const int64_t first = !is_nd                   ? site.axis("axis", shape.rank())
                         : site.has("batch_dims") ? site.integer("batch_dims")
                                                  : 0;
-  need(first >= 0 && count > 0 && count <= shape.rank() - first, "the indexed axes are not known");
+  require_for_rewrite(first >= 0 && count > 0 && count <= shape.rank() - first,
+                      "the indexed axes are not known");
   const auto begin = static_cast<int>(first);
   const auto end = static_cast<int>(first + count);
   const Shape sizes = shape.slice(begin, end);
   if (sizes.is_fixed()) {
-    return several ? rewriter->integers({sizes.begin(), sizes.end()})
-                   : rewriter->integer(static_cast<int32_t>(sizes[0]));
+    return is_nd ? rewriter->integers({sizes.begin(), sizes.end()})
+                 : rewriter->integer(static_cast<int32_t>(sizes[0]));
   }
   const ValueId all =
       rewriter.op("shape", {{"x", {site.input(data)}}}, {DType::int32, {shape.rank()}});
   const ValueId part = rewriter.slice(all, 0, begin, end);
-  return several ? part : rewriter.op("squeeze", {{"x", {part}}}, {DType::int32, {}});
+  return is_nd ? part : rewriter.op("squeeze", {{"x", {part}}}, {DType::int32, {}});
 }
 
-void count_from_the_start(const Site& site, Rewriter& rewriter) {
+void wrap_negative_indices(const Site& site, Rewriter& rewriter) {
   const std::optional<Site> guard = site.producer("indices", "select");
-  need(!guard || !guard->producer("cond", "greater_equal") || !guard->producer("b", "add"),
-       "the index is out of range even from the end");
+  require_for_rewrite(
+      !guard || !guard->producer("cond", "greater_equal") || !guard->producer("b", "add"),
+      "the index is out of range even from the end");
   const ValueId indices = rewriter.cast(site.input("indices"), DType::int32);
   const ValueId is_valid =
       rewriter.op("greater_equal", {{"x", {indices}}, {"y", {rewriter->integer(0)}}},
@@ -87,12 +89,12 @@ MaybeMatch narrowing_cast(const Site& site) {
 
 void keep_int32(const Site& site, Rewriter& rewriter) {
   const ValueId narrow = site.output();
-  need(!site.graph.uses.is_returned(narrow), "the narrow type is returned");
+  require_for_rewrite(!site.graph.uses.is_returned(narrow), "the narrow type is returned");
   for (const ir::Operation* reader : site.graph.uses.consumers(narrow)) {
     for (const auto& [parameter, values] : reader->inputs) {
-      need(reader->type == "cast" || parameter == "indices" ||
-               std::count(values.begin(), values.end(), narrow) == 0,
-           "other ops compute in the narrow type");
+      require_for_rewrite(reader->type == "cast" || parameter == "indices" ||
+                              std::count(values.begin(), values.end(), narrow) == 0,
+                          "other ops compute in the narrow type");
     }
   }
   rewriter.finish("identity", {{"x", {site.input("x")}}});
@@ -101,7 +103,7 @@ void keep_int32(const Site& site, Rewriter& rewriter) {
 
 Matches integers_as_floats(const Stage& stage) {
   if (!stage.model.lowered_from.starts_with("NeuralNetwork")) return {};
-  return each_feature(stage, &Interface::inputs, medium, [](const auto& input) -> std::string {
+  return match_features(stage, &Interface::inputs, medium, [](const auto& input) -> std::string {
     if (input.kind != FeatureKind::array || input.dtype != DType::int32) return {};
     return "is int32, but a NeuralNetwork computes in floats, and fp16 is exact only up to 2048";
   });
@@ -109,7 +111,7 @@ Matches integers_as_floats(const Stage& stage) {
 
 constexpr Rule kIndexRules[] = {
     {"negative-index", kWrong, "add the size of the axis to negative indices", negative_index,
-     count_from_the_start},
+     wrap_negative_indices},
     {"index-range", kWrong, "keep the indices within the axis", index_range},
     {"narrowing-cast", kWrong, "keep int32", narrowing_cast, keep_int32},
     {.id = "integers-as-floats",

@@ -25,7 +25,7 @@ Matches model_too_new(const Stage& stage) {
                              version, ir::minimum_os(version), ir::minimum_os(stage.target))}};
 }
 
-/// The specification version that brought a feature's type; 0 for the oldest types.
+/// The specification version that introduced a feature's type; 0 for the oldest types.
 int version_needed(const FeatureDescription& feature) {
   if (feature.kind == FeatureKind::state) return version_of(ir::Opset::ios18);
   const bool array = feature.kind == FeatureKind::array;
@@ -47,7 +47,7 @@ Matches feature_too_new(const Stage& stage) {
   };
   Matches all;
   for (const FeatureList list : kAllFeatures) {
-    const Matches matches = each_feature(stage, list, high, describe);
+    const Matches matches = match_features(stage, list, high, describe);
     all.insert(all.end(), matches.begin(), matches.end());
   }
   return all;
@@ -61,7 +61,8 @@ void raise_version(const Stage& stage, ir::Model& copy) {
       }
     }
   }
-  need(copy.specification_version <= stage.target, "the target does not load the version needed");
+  require_for_rewrite(copy.specification_version <= stage.target,
+                      "the target does not load the version needed");
 }
 
 bool is_flexible(const FeatureDescription& feature) {
@@ -104,7 +105,7 @@ void match_provided(const std::vector<FeatureDescription>& wanted, const Provide
   }
 }
 
-/// Returns what the last stage leaves.
+/// Checks each stage's inputs. Returns the features that are available after the last stage.
 Provided follow_pipeline(const ir::Model& model, Matches& matches) {
   Provided provided;
   for (const auto& input : model.description.interfaces[0].inputs) provided[input.name] = input;
@@ -129,9 +130,9 @@ Matches pipeline_mismatch(const Stage& stage) {
 void declare_outputs_as_given(const Stage& stage, ir::Model& copy) {
   Matches between_stages;
   const Provided provided = follow_pipeline(stage.model, between_stages);
-  need(between_stages.empty(), "the stages themselves disagree");
+  require_for_rewrite(between_stages.empty(), "the stages themselves disagree");
   for (FeatureDescription& output : copy.description.interfaces[0].outputs) {
-    need(provided.contains(output.name), "no stage gives the output");
+    require_for_rewrite(provided.contains(output.name), "no stage gives the output");
     FeatureDescription given = provided.at(output.name);
     given.summary = output.summary;
     if (!is_same_type(output, given)) output = given;
@@ -165,25 +166,26 @@ std::string shape_fault(const FeatureDescription& input) {
 }
 
 Matches input_shape(const Stage& stage) {
-  return each_feature(stage, &Interface::inputs, high, &shape_fault);
+  return match_features(stage, &Interface::inputs, high, &shape_fault);
 }
 
 void choose_allowed_default(const Stage& /*stage*/, ir::Model& copy) {
   for (Interface& interface : copy.description.interfaces) {
     for (FeatureDescription& input : interface.inputs) {
       if (!shape_fault(input).empty()) input.shape = allowed_default(input);
-      need(shape_fault(input).empty(), "the description allows no shape that could be used");
+      require_for_rewrite(shape_fault(input).empty(),
+                          "the description allows no shape that could be used");
     }
   }
 }
 
 Matches flexible_limits(const Stage& stage) {
-  constexpr size_t kMostShapes = 128;
+  constexpr size_t kMaxShapes = 128;
   const bool is_program = !stage.functions().empty();
-  Matches matches = each_feature(stage, &Interface::inputs, medium, [&](const auto& input) {
-    if (input.enumerated_shapes.size() > kMostShapes) {
+  Matches matches = match_features(stage, &Interface::inputs, medium, [&](const auto& input) {
+    if (input.enumerated_shapes.size() > kMaxShapes) {
       return fmt::format("has {} shapes, and {} is the limit", input.enumerated_shapes.size(),
-                         kMostShapes);
+                         kMaxShapes);
     }
     const bool unbounded =
         std::any_of(input.size_ranges.begin(), input.size_ranges.end(),
@@ -206,7 +208,7 @@ Matches flexible_limits(const Stage& stage) {
 }
 
 Matches state_type(const Stage& stage) {
-  return each_feature(stage, &Interface::states, high, [](const auto& state) -> std::string {
+  return match_features(stage, &Interface::states, high, [](const auto& state) -> std::string {
     if (state.dtype != DType::fp16) return fmt::format("is a state of {}, not fp16", state.dtype);
     if (is_flexible(state)) return "is a state with a flexible shape";
     if (state.optional) return "is an optional state";
@@ -215,7 +217,7 @@ Matches state_type(const Stage& stage) {
 }
 
 Matches state_width(const Stage& stage) {
-  return each_feature(stage, &Interface::states, medium, [](const auto& state) -> std::string {
+  return match_features(stage, &Interface::states, medium, [](const auto& state) -> std::string {
     if (state.shape.rank() == 0 || state.shape.back() % 32 == 0) return {};
     return fmt::format(
         "is a state of shape {}, and the Neural Engine wants a last size that is a "
@@ -239,7 +241,7 @@ Matches no_inputs(const Stage& stage) {
 }
 
 Matches model_size(const Stage& stage) {
-  // Functions share their weights, so the largest stands for all.
+  // Functions share their weights, so only the largest counts.
   int64_t largest = 0;
   for (const ir::Function& function : stage.functions()) {
     int64_t bytes = 0;

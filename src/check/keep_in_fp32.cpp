@@ -17,9 +17,9 @@ bool is_fp16(const ir::Function& function, ValueId id) {
 
 /// Whether the parameter is a compressed weight that Core ML takes only as it is stored.
 bool stays_compressed(const Site& site, const ir::Argument& argument) {
-  const ir::Operation* maker = site.graph.uses.producer(argument.values[0]);
+  const ir::Operation* producer = site.graph.uses.producer(argument.values[0]);
   const ops::Parameter* parameter = site.definition().find(argument.parameter);
-  return maker != nullptr && maker->is_constexpr() &&
+  return producer != nullptr && producer->is_constexpr() &&
          (parameter->need == ops::Need::constant || parameter->name == "weight");
 }
 
@@ -34,17 +34,17 @@ bool can_widen(const Graph& graph, const ir::Operation* op) {
 }
 
 std::vector<bool> values_to_widen(const Graph& graph) {
-  // Rounding in the ops before it may carry a value that is just short of the limit past it.
+  // A margin, since rounding in earlier ops may push a value that is just below the limit over it.
   constexpr double kLimit = kHalfMax * 0.99;
   std::vector<bool> wide(graph.history.size());
   for (ValueId id = 0; id < wide.size(); ++id) {
     const analysis::ValueHistory& seen = graph.history[id];
     const double peak = (graph.feeds_softmax[id] ? seen.highest : seen.peak()).value;
     const auto readers = graph.uses.consumers(id);
-    const auto is_free = [&](const ir::Operation* op) { return can_widen(graph, op); };
+    const auto is_widenable = [&](const ir::Operation* op) { return can_widen(graph, op); };
     wide[id] = is_fp16(graph.function, id) && std::abs(peak) > kLimit &&
-               !graph.uses.is_returned(id) && is_free(graph.uses.producer(id)) &&
-               std::all_of(readers.begin(), readers.end(), is_free);
+               !graph.uses.is_returned(id) && is_widenable(graph.uses.producer(id)) &&
+               std::all_of(readers.begin(), readers.end(), is_widenable);
   }
   return wide;
 }

@@ -14,8 +14,8 @@ struct Original {
   ir::Model as_written;
 };
 
-/// A way in which `written` may fail to load on a device, and none of the originals would. Those
-/// are asked for only if there is a doubt.
+/// A load failure that `written` may have on a device and that none of the originals has.
+/// `originals` is called only if `written` has such a finding.
 std::optional<Finding> new_load_failure(const ir::Model& written,
                                         FunctionRef<std::vector<Original>()> originals);
 

@@ -33,7 +33,8 @@ MaybeMatch not_a_number(const Site& site) {
                fault->input, true};
 }
 
-/// Within a factor of two of the limit. A mask is put there on purpose.
+/// Within a factor of two of fp16's limit. Before a softmax, large negative values are a deliberate
+/// mask and do not count.
 bool is_near_limit(const Site& site, ValueId id) {
   const analysis::ValueHistory& history = site.history(id);
   const Sighting& peak = site.graph.feeds_softmax[id] ? history.highest : history.peak();
@@ -43,7 +44,7 @@ bool is_near_limit(const Site& site, ValueId id) {
 MaybeMatch near_limit(const Site& site) {
   for (const ValueId id : site.op().outputs) {
     if (!is_near_limit(site, id) || site.history(id).fault) continue;
-    // Only the op that first comes near is named, not all that pass its result on.
+    // Report only the first op that nears the limit, not those that pass its result on.
     bool inherited = false;
     ir::for_each_use(site.op(), [&](ValueId input) {
       inherited |= site.graph.uses.producer(input) != nullptr && is_near_limit(site, input);
@@ -56,16 +57,16 @@ MaybeMatch near_limit(const Site& site) {
   return {};
 }
 
-/// For an op that the Neural Engine gets wrong once `judged` passes `limit`.
-MaybeMatch collapses(const Site& site, Confidence confidence, ValueId judged, double limit) {
+/// Matches an op for which the Neural Engine gives 0 once `value` exceeds `limit`.
+MaybeMatch gives_zero_above(const Site& site, Confidence confidence, ValueId value, double limit) {
   if (site.result().dtype != DType::fp16) return {};
-  const std::string_view what = judged == site.output() ? "result" : "input";
+  const std::string_view what = value == site.output() ? "result" : "input";
   const std::string effect = fmt::format("the Neural Engine gives 0 above {}", limit);
   if (!site.has_samples()) {
     return Match{low,
                  fmt::format("{}, and only samples can show how large its {} is", effect, what)};
   }
-  const Sighting& highest = site.history(judged).highest;
+  const Sighting& highest = site.history(value).highest;
   if (highest.value <= limit) return {};
   return Match{confidence,
                fmt::format("its {} reaches {:.4g}, and {}", what, highest.value, effect), highest,
@@ -73,7 +74,7 @@ MaybeMatch collapses(const Site& site, Confidence confidence, ValueId judged, do
 }
 
 MaybeMatch softplus_range(const Site& site) {
-  return site.is({"softplus"}) ? collapses(site, high, site.input("x"), 10.4) : std::nullopt;
+  return site.is({"softplus"}) ? gives_zero_above(site, high, site.input("x"), 10.4) : std::nullopt;
 }
 
 /// max(x, 0) + log(1 + exp(-|x|))
@@ -98,7 +99,7 @@ bool is_shifted(const Site& site) {
 /// The sum of the exponentials passes 65504 just when its logarithm passes 11.09.
 MaybeMatch log_sum_exp_range(const Site& site) {
   if (!site.is({"reduce_log_sum_exp"}) || is_shifted(site)) return {};
-  return collapses(site, medium, site.output(), 11.09);
+  return gives_zero_above(site, medium, site.output(), 11.09);
 }
 
 void shift_by_maximum(const Site& site, Rewriter& rewriter) {
@@ -124,9 +125,10 @@ bool is_masked(float number) { return number < -kHalfMax; }
 /// The parameters that bring a constant into a softmax which fp16 holds as minus infinity.
 std::vector<std::string> infinite_masks(const Site& site) {
   std::vector<std::string> parameters;
-  const bool leads_on = !site.op().outputs.empty() && site.graph.feeds_softmax[site.output()];
+  const bool output_feeds_softmax =
+      !site.op().outputs.empty() && site.graph.feeds_softmax[site.output()];
   for (const auto& [parameter, values] : site.op().inputs) {
-    if (!(leads_on || parameter == "attn_mask") || values.size() != 1) continue;
+    if (!(output_feeds_softmax || parameter == "attn_mask") || values.size() != 1) continue;
     if (!site.graph.feeds_softmax[values[0]] || !site.is_constant(parameter)) continue;
     const std::vector<float> numbers = site.reals(parameter);
     if (std::any_of(numbers.begin(), numbers.end(), is_masked)) parameters.push_back(parameter);
@@ -224,7 +226,8 @@ void finish_with_padding(Rewriter& rewriter, std::span<const WindowAxis> axes) {
 }
 
 void pad_pool_explicitly(const Site& site, Rewriter& rewriter) {
-  need(site.shape("x").back() != Shape::kUnknown, "its padding depends on a flexible size");
+  require_for_rewrite(site.shape("x").back() != Shape::kUnknown,
+                      "its padding depends on a flexible size");
   const Window window = ops::sliding_window(site, Shape(site.integers("kernel_sizes")));
   finish_with_padding(rewriter, std::span(window).last(1));
 }
@@ -258,7 +261,7 @@ void pad_to_output_shape(const Site& site, Rewriter& rewriter) {
   std::vector<WindowAxis> axes = transposed_axes(site);
   for (WindowAxis& axis : axes) {
     axis.pad_after = padding_implied(axis);
-    need(axis.pad_after >= 0, "no padding gives so large an output");
+    require_for_rewrite(axis.pad_after >= 0, "no padding gives so large an output");
   }
   finish_with_padding(rewriter, axes);
 }

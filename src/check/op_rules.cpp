@@ -18,7 +18,8 @@ MaybeMatch int32_linear(const Site& site) {
 
 void linear_to_matmul(const Site& site, Rewriter& rewriter) {
   const DType dtype = site.dtype("x");
-  need(is_float(dtype) == is_float(site.dtype("weight")), "it mixes integers and floats");
+  require_for_rewrite(is_float(dtype) == is_float(site.dtype("weight")),
+                      "it mixes integers and floats");
   Rewriter::Inputs product = {{"x", {site.input("x")}},
                               {"y", {rewriter.cast(site.input("weight"), dtype)}},
                               {"transpose_y", {rewriter->flag(true)}}};
@@ -47,7 +48,7 @@ MaybeMatch not_constant(const Site& site) {
 }
 
 void take_dynamic_operands(const Site& site, Rewriter& rewriter) {
-  need(site.is({"linear"}), "only linear has a form that takes them at run time");
+  require_for_rewrite(site.is({"linear"}), "only linear has a form that takes them at run time");
   linear_to_matmul(site, rewriter);
 }
 
@@ -88,7 +89,8 @@ ValueId border(Rewriter& rewriter, ValueId x, int axis, int32_t count, bool afte
 void pad_by_concat(const Site& site, Rewriter& rewriter) {
   const std::vector<int32_t> amounts = padding_of(site);
   const bool reflects = site.text("mode") == "reflect";
-  need(site.result().shape.rank() == site.shape("x").rank(), "its declared shape is wrong");
+  require_for_rewrite(site.result().shape.rank() == site.shape("x").rank(),
+                      "its declared shape is wrong");
   ValueId x = site.input("x");
   for (int axis = 0; axis < site.shape("x").rank() - 2; ++axis) {
     std::vector<ValueId> parts = {x};
@@ -121,23 +123,25 @@ MaybeMatch grouped_dilated_conv(const Site& site) {
 }
 
 /// One of `count` equal parts of a constant, along its first axis.
-ValueId part_of(Rewriter& rewriter, const Tensor& whole, int64_t index, int64_t count) {
+ValueId group_slice(Rewriter& rewriter, const Tensor& whole, int64_t index, int64_t count) {
   TensorView part = whole.view();
-  need(part.shape.rank() > 0 && part.shape[0] % count == 0, "the groups do not divide it");
+  require_for_rewrite(part.shape.rank() > 0 && part.shape[0] % count == 0,
+                      "the groups do not divide it");
   part.shape[0] /= count;
   part.data = whole.bytes().data() + index * (std::ssize(whole.bytes()) / count);
   return rewriter->constant(Tensor::copy_of(part));
 }
 
 void conv_by_group(const Site& site, Rewriter& rewriter) {
-  need(site.is_constant("weight") && (!site.has("bias") || site.is_constant("bias")),
-       "its weights are compressed or computed; fix the model before compressing it");
+  require_for_rewrite(
+      site.is_constant("weight") && (!site.has("bias") || site.is_constant("bias")),
+      "its weights are compressed or computed; fix the model before compressing it");
   const Shape weight = site.shape("weight");
   const int64_t groups = site.integer("groups");
   ir::Type type = site.result();
-  need(weight.rank() > 2 && weight.rank() == type.shape.rank() &&
-           weight.rank() == site.shape("x").rank() && weight[0] >= groups,
-       "its shapes do not agree");
+  require_for_rewrite(weight.rank() > 2 && weight.rank() == type.shape.rank() &&
+                          weight.rank() == site.shape("x").rank() && weight[0] >= groups,
+                      "its shapes do not agree");
   type.shape[1] = weight[0] / groups;
   const auto width = static_cast<int32_t>(weight[1]);
   std::vector<ValueId> parts;
@@ -147,7 +151,7 @@ void conv_by_group(const Site& site, Rewriter& rewriter) {
         {"groups", {rewriter->integer(1)}}};
     for (const char* name : {"weight", "bias"}) {
       if (site.has(name))
-        own.push_back({name, {part_of(rewriter, site.tensor(name), group, groups)}});
+        own.push_back({name, {group_slice(rewriter, site.tensor(name), group, groups)}});
     }
     parts.push_back(rewriter.op("conv", rewriter.inputs_with(own), type));
   }
@@ -178,19 +182,21 @@ MaybeMatch scaled_palette(const Site& site) {
 
 void fold_scales_into_tables(const Site& site, Rewriter& rewriter) {
   const Site palette = site.producer("data", "constexpr_lut_to_dense").value();
-  need(!site.has("offset") && palette.is_constant("lut") && site.is_constant("scale"),
-       "it has offsets, or its table is compressed");
+  require_for_rewrite(
+      !site.has("offset") && palette.is_constant("lut") && site.is_constant("scale"),
+      "it has offsets, or its table is compressed");
   const Shape blocks = site.shape("scale");
   Shape shape = palette.shape("lut");
   const int rank = blocks.rank();
-  need(rank > 0 && shape.rank() == rank + 2 && shape.back() == 1, "its palette holds vectors");
+  require_for_rewrite(rank > 0 && shape.rank() == rank + 2 && shape.back() == 1,
+                      "its palette holds vectors");
   const auto axis =
       static_cast<int>(std::max_element(blocks.begin(), blocks.end()) - blocks.begin());
   const int64_t channels = blocks[axis];
   const int64_t tables = shape[axis];
-  need(blocks.count() == channels && shape.slice(0, rank).count() == tables && tables > 0 &&
-           channels % tables == 0,
-       "its scales and its tables do not run along one axis");
+  require_for_rewrite(blocks.count() == channels && shape.slice(0, rank).count() == tables &&
+                          tables > 0 && channels % tables == 0,
+                      "its scales and its tables do not run along one axis");
 
   const std::vector<float> scales = site.reals("scale");
   const std::vector<float> table = palette.reals("lut");
@@ -221,7 +227,7 @@ bool takes_inputs(const ops::Definition* definition, const ir::Function& functio
   return definition != nullptr && std::all_of(op.inputs.begin(), op.inputs.end(), takes);
 }
 
-/// It looks at stages, since an op that the opset lacks has no Site.
+/// A stage rule, since an op that the opset lacks has no Site.
 Matches op_too_new(const Stage& stage) {
   Matches matches;
   for (const ir::Function& function : stage.functions()) {

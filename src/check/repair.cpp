@@ -42,17 +42,18 @@ class Round {
     });
   }
 
-  /// Adds what was mended to `report`, and puts the rest in place of its `remaining`.
+  /// Appends the repaired findings to `report.changed`, and replaces `report.remaining` with the
+  /// rest.
   ir::Model run(FixReport& report) && {
     rewrite_stages();
     rewrite_ops();
-    // Another rewrite may remove an overflow, at no cost in speed.
-    if (std::none_of(attempts_.begin(), attempts_.end(), [](auto& it) { return it.mended; })) {
+    // fp32 is slower, so it is the last resort: another rewrite may remove the overflow.
+    if (std::none_of(attempts_.begin(), attempts_.end(), [](auto& it) { return it.repaired; })) {
       widen_overflows();
     }
     report.remaining.clear();
     for (Attempt& attempt : attempts_) {
-      (attempt.mended ? report.changed : report.remaining)
+      (attempt.repaired ? report.changed : report.remaining)
           .push_back({std::move(attempt.hit.finding), std::move(attempt.outcome)});
     }
     return std::move(result_);
@@ -61,12 +62,12 @@ class Round {
  private:
   struct Attempt {
     Hit hit;
-    bool mended = false;
+    bool repaired = false;
     std::string outcome = "no rewrite is safe";
   };
 
-  /// Calls `rewrite`, which throws if it cannot mend this case. Returns whether it did.
-  bool try_to(Attempt& attempt, FunctionRef<void()> rewrite) const {
+  /// Calls `rewrite`, which throws if it cannot repair this case. Returns whether it succeeded.
+  bool try_rewrite(Attempt& attempt, FunctionRef<void()> rewrite) const {
     if (attempt.hit.finding.confidence < options_.min_confidence) {
       attempt.outcome = "the rule is not sure enough";
       return false;
@@ -74,12 +75,12 @@ class Round {
     try {
       attempt.outcome = attempt.hit.rule->remedy;
       rewrite();
-      attempt.mended = true;
+      attempt.repaired = true;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::unsupported && error.code() != ErrorCode::bad_model) throw;
       attempt.outcome = error.message();
     }
-    return attempt.mended;
+    return attempt.repaired;
   }
 
   void rewrite_stages() {
@@ -88,7 +89,7 @@ class Round {
         const auto rewrite = attempt.hit.rule->rewrite_stage;
         if (rewrite == nullptr || attempt.hit.finding.function != label) continue;
         ir::Model copy = stage;
-        if (try_to(attempt, [&] { rewrite({stage, checker_.target()}, copy); })) {
+        if (try_rewrite(attempt, [&] { rewrite({stage, checker_.target()}, copy); })) {
           stage = std::move(copy);
         }
       }
@@ -108,9 +109,10 @@ class Round {
       replace_ops(graph.function, function, [&](const ir::Operation& op, Rewriter& rewriter) {
         const auto [first, last] = by_op.equal_range(&op);
         return std::any_of(first, last, [&](const auto& entry) {
-          rewriter.start_over();
+          rewriter.reset();
           Attempt& attempt = *entry.second;
-          return try_to(attempt, [&] { attempt.hit.rule->rewrite_op(Site(graph, op), rewriter); });
+          return try_rewrite(attempt,
+                             [&] { attempt.hit.rule->rewrite_op(Site(graph, op), rewriter); });
         });
       });
     });
@@ -125,9 +127,9 @@ class Round {
           continue;
         if (!exact) exact = search_samples(model_, Precision::fp32, options_);
         if (!widened) widened = keep_in_fp32(Graph(*originals_.at(label), exact.get()), function);
-        attempt.mended = !widened->empty();
-        attempt.outcome = attempt.mended ? "keep in fp32: " + *widened
-                                         : "no op that could be kept in fp32 removes it";
+        attempt.repaired = !widened->empty();
+        attempt.outcome = attempt.repaired ? "keep in fp32: " + *widened
+                                           : "no op that could be kept in fp32 removes it";
       }
     });
   }
@@ -144,10 +146,10 @@ class Round {
 }  // namespace
 
 FixReport repair(ir::Model& model, const Checker& checker, const RepairOptions& options) {
-  // Each round uncovers what the bad values of the last one hid, so a deep model may need many.
-  constexpr int kMostRounds = 1000;
+  // A bad value hides the faults downstream of it, so a deep model may need many rounds.
+  constexpr int kMaxRounds = 1000;
   FixReport report;
-  for (int round = 0; round < kMostRounds; ++round) {
+  for (int round = 0; round < kMaxRounds; ++round) {
     const size_t before = report.changed.size();
     ir::Model result = Round(model, checker, options).run(report);
     if (report.changed.size() == before) return report;

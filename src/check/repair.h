@@ -16,7 +16,7 @@ struct RepairOptions {
   ProgressCallback progress;
 };
 
-/// Rewrites `model` until no rule can mend any more. Fills the report's two lists.
+/// Rewrites `model` until no rule can repair anything more. Fills the report's two lists.
 FixReport repair(ir::Model& model, const Checker& checker, const RepairOptions& options);
 
 }  // namespace russet::rules

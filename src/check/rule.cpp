@@ -67,9 +67,9 @@ bool Site::is_constant(std::string_view parameter) const {
 }
 
 std::optional<Site> Site::producer(std::string_view parameter, std::string_view type) const {
-  const ir::Operation* maker = graph.uses.producer(input(parameter));
-  if (maker == nullptr || maker->type != type) return std::nullopt;
-  return Site(graph, *maker);
+  const ir::Operation* source = graph.uses.producer(input(parameter));
+  if (source == nullptr || source->type != type) return std::nullopt;
+  return Site(graph, *source);
 }
 
 const analysis::ValueHistory& Site::history(ir::ValueId value) const {
@@ -197,8 +197,8 @@ std::span<const ir::Function> Stage::functions() const {
   return program->functions;
 }
 
-Matches each_feature(const Stage& stage, FeatureList list, Confidence confidence,
-                     FunctionRef<std::string(const FeatureDescription&)> describe) {
+Matches match_features(const Stage& stage, FeatureList list, Confidence confidence,
+                       FunctionRef<std::string(const FeatureDescription&)> describe) {
   Matches matches;
   for (const Interface& interface : stage.model.description.interfaces) {
     for (const FeatureDescription& feature : interface.*list) {

@@ -14,11 +14,11 @@
 #include "ops/call.h"
 #include "russet/check.h"
 
-// What a rule is given, and what it gives back.
+// The arguments and results of rules.
 
 namespace russet::rules {
 
-/// What rules ask of a function, worked out once.
+/// The analyses of a function that rules need, computed once.
 struct Graph {
   /// `search` has run the samples, or is null.
   Graph(const ir::Function& source, const analysis::BadValueSearch* search);
@@ -26,7 +26,7 @@ struct Graph {
   const ir::Function& function;
   const ops::Scope scope;
   const ir::UseDef uses;
-  /// By value. A value is dynamic if it depends on an input, a state or chance.
+  /// Indexed by ValueId. A value is dynamic if it depends on an input, a state or a random op.
   std::vector<bool> dynamic;
   std::vector<bool> feeds_softmax;
   /// Empty without samples.
@@ -45,9 +45,9 @@ struct Site : ops::Call {
   const ir::Type& result() const { return graph.function[output()].type; }
 
   bool has_samples() const { return !graph.history.empty(); }
-  /// As for a value of zeros, if there are no samples.
+  /// What the samples gave for a value. Without samples, the history of a value that is all zeros.
   const analysis::ValueHistory& history(ir::ValueId value) const;
-  /// Null unless this op went wrong in this way.
+  /// The fault of this kind that a sample caused in the op, or null.
   const analysis::Fault* fault(analysis::Fault::Kind kind) const;
 
   const Graph& graph;
@@ -62,15 +62,15 @@ class Rewriter {
   Rewriter(ops::Builder& builder, const ir::Operation& replaced);
 
   const std::vector<ir::Operation>& built() const { return built_; }
-  void start_over() { built_.clear(); }
+  void reset() { built_.clear(); }
 
-  /// For constants.
+  /// The builder, for making constants.
   ops::Builder* operator->() { return &builder_; }
   ir::ValueId flags(const std::vector<bool>& truths);
   ir::Type type_of(ir::ValueId value) const { return builder_.function()[value].type; }
 
   ir::ValueId op(std::string_view type, Inputs inputs, const ir::Type& result);
-  /// An op whose output is typed as its first input is.
+  /// An op whose output has the type of its first input.
   ir::ValueId op(std::string_view type, Inputs inputs);
   ir::ValueId cast(ir::ValueId x, DType dtype);
   ir::ValueId reshape(ir::ValueId x, const Shape& shape);
@@ -80,10 +80,11 @@ class Rewriter {
 
   /// Appends the last op, which takes over the name and the output of the one replaced.
   void finish(std::string_view type, Inputs inputs);
-  /// Finishes with the op as it was, but for these inputs. One with no values is dropped.
+  /// Finishes with a copy of the replaced op in which these inputs are changed. An input with no
+  /// values is removed.
   void finish_with(const Inputs& changes);
   Inputs inputs_with(const Inputs& changes) const;
-  /// Changes the type of the output, which all that read it must be able to take.
+  /// Changes the type of the output, which all its consumers must accept.
   void retype(const ir::Type& type) { builder_.function()[replaced_.outputs[0]].type = type; }
 
  private:
@@ -95,12 +96,12 @@ class Rewriter {
 };
 
 /// Rebuilds `copy` from the ops of `original`. An op stays unless `replace` returns true for it. If
-/// any goes, so does all that is no longer needed.
+/// any is replaced, dead ops are removed.
 void replace_ops(const ir::Function& original, ir::Function& copy,
                  FunctionRef<bool(const ir::Operation&, Rewriter&)> replace);
 
-/// Gives up a rewrite unless `condition` holds. The user is told `reason`.
-inline void need(bool condition, std::string_view reason) {
+/// Abandons a rewrite unless `condition` holds. The user is told `reason`.
+inline void require_for_rewrite(bool condition, std::string_view reason) {
   if (!condition) fail(ErrorCode::unsupported, "{}", reason);
 }
 
@@ -121,15 +122,15 @@ struct Stage {
   /// The newest specification version that the target loads.
   int target;
 
-  /// None unless a device would be given an ML Program, which one that was lowered is not.
+  /// Empty unless a device would run an ML Program, so also for a lowered NeuralNetwork.
   std::span<const ir::Function> functions() const;
 };
 
 using FeatureList = std::vector<FeatureDescription> Interface::*;
 
-/// Matches the features, in one list of every function, of which `describe` has something to say.
-Matches each_feature(const Stage& stage, FeatureList list, Confidence confidence,
-                     FunctionRef<std::string(const FeatureDescription&)> describe);
+/// Matches each feature in `list`, of every function, for which `describe` returns a cause.
+Matches match_features(const Stage& stage, FeatureList list, Confidence confidence,
+                       FunctionRef<std::string(const FeatureDescription&)> describe);
 
 // Short names for the tables of rules.
 inline constexpr Severity kFails = Severity::will_not_load;
@@ -141,14 +142,14 @@ inline constexpr Severity kSlow = Severity::leaves_neural_engine;
 struct Rule {
   std::string_view id;
   Severity severity;
-  /// What to do. If there is a rewrite, what that does.
+  /// Advice for the user. It also describes the rewrite, if there is one.
   std::string_view remedy;
 
   MaybeMatch (*match_op)(const Site&) = nullptr;
   void (*rewrite_op)(const Site&, Rewriter&) = nullptr;
 
   Matches (*match_stage)(const Stage&) = nullptr;
-  /// Edits a copy of the stage, and mends all that the rule matches there.
+  /// Edits a copy of the stage, and repairs all that the rule matches there.
   void (*rewrite_stage)(const Stage&, ir::Model& copy) = nullptr;
 };
 

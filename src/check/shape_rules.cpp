@@ -45,9 +45,10 @@ bool is_only_reshaped(const Site& site) {
 /// Between two reshapes, a transpose can treat the axes that it keeps together as one.
 void merge_axes(const Site& site, Rewriter& rewriter) {
   const char* const kReason = "only a transpose between two reshapes can lose axes";
-  need(site.is({"transpose"}) && site.shape("x").is_fixed() && is_only_reshaped(site), kReason);
+  require_for_rewrite(
+      site.is({"transpose"}) && site.shape("x").is_fixed() && is_only_reshaped(site), kReason);
   const std::optional<Site> before = site.producer("x", "reshape");
-  need(before.has_value(), kReason);
+  require_for_rewrite(before.has_value(), kReason);
 
   struct Run {
     int first_axis;
@@ -65,7 +66,7 @@ void merge_axes(const Site& site, Rewriter& rewriter) {
     last = axis;
   }
   if (runs.empty()) runs.push_back({0, 1});
-  need(runs.size() <= kMaxRank, "too few of its axes stay together");
+  require_for_rewrite(runs.size() <= kMaxRank, "too few of its axes stay together");
 
   Shape merged = Shape::filled(static_cast<int>(runs.size()), 1);
   Shape result;
@@ -83,8 +84,8 @@ void merge_axes(const Site& site, Rewriter& rewriter) {
   rewriter.retype({site.result().dtype, result});
 }
 
-/// An empty constant is how an empty list of axes is written, so only data counts.
-/// The converter joins empty lists of sizes into shapes, and Apple's tests run those.
+/// Whether the op concatenates sizes into a shape. The converter includes empty lists of sizes in
+/// those, and Apple's tests run them.
 bool assembles_shape(const Site& site) {
   if (!site.is({"concat"})) return false;
   const ir::Type& result = site.result();
@@ -100,6 +101,7 @@ MaybeMatch empty_tensor(const Site& site) {
   };
   if (site.op().is_const() || site.op().is_constexpr() || assembles_shape(site)) return {};
   for (const ops::Parameter& parameter : site.definition().parameters) {
+    // Only data counts, since an empty list of axes is also written as an empty constant.
     if (parameter.need != ops::Need::data) continue;
     for (const ValueId id : site.inputs(parameter.name)) {
       if (MaybeMatch found = match(id)) return found;
@@ -117,8 +119,8 @@ void drop_empty_operands(const Site& site, Rewriter& rewriter) {
   for (const ValueId id : site.inputs("values")) {
     if (!is_empty(site.scope().shape(id))) kept.push_back(id);
   }
-  need(site.is({"concat"}) && !kept.empty() && !is_empty(site.result().shape),
-       "only a concat can do without it");
+  require_for_rewrite(site.is({"concat"}) && !kept.empty() && !is_empty(site.result().shape),
+                      "only a concat can do without it");
   if (kept.size() == 1) return rewriter.finish("identity", {{"x", kept}});
   rewriter.finish_with({{"values", kept}});
 }
@@ -132,8 +134,8 @@ MaybeMatch resize_zero(const Site& site) {
 void spell_out_sizes(const Site& site, Rewriter& rewriter) {
   const Shape result = site.result().shape;
   const int first = result.rank() - static_cast<int>(site.shape("shape").count());
-  need(first >= 0 && result.slice(first).is_fixed() && !is_empty(result),
-       "the sizes are not known ahead");
+  require_for_rewrite(first >= 0 && result.slice(first).is_fixed() && !is_empty(result),
+                      "the sizes are not known ahead");
   rewriter.finish_with({{"shape", {rewriter->integers({result.begin() + first, result.end()})}}});
 }
 
@@ -152,7 +154,7 @@ void matmul_of_matrices(const Site& site, Rewriter& rewriter) {
   const auto to_matrix = [&](const std::string& operand, int axis) {
     ir::Type type = rewriter.type_of(site.input(operand));
     if (type.shape.rank() != 1) return;
-    need(!site.flag("transpose_" + operand), "it transposes a vector");
+    require_for_rewrite(!site.flag("transpose_" + operand), "it transposes a vector");
     type.shape.insert(axis, 1);
     matrices.push_back(
         {operand,
@@ -160,21 +162,22 @@ void matmul_of_matrices(const Site& site, Rewriter& rewriter) {
                       {{"x", {site.input(operand)}}, {"axes", {rewriter->integers({axis})}}},
                       type)}});
     const int position = product.shape.rank() - (1 - axis);
-    need(position >= 0, "its declared shape is wrong");
+    require_for_rewrite(position >= 0, "its declared shape is wrong");
     product.shape.insert(position, 1);
     added.push_back(axis - 2);
   };
   to_matrix("y", 1);
   to_matrix("x", 0);
-  need(product.shape.rank() == std::max({site.shape("x").rank(), site.shape("y").rank(), 2}),
-       "its declared shape is wrong");
+  require_for_rewrite(
+      product.shape.rank() == std::max({site.shape("x").rank(), site.shape("y").rank(), 2}),
+      "its declared shape is wrong");
   std::sort(added.begin(), added.end());
   rewriter.finish("squeeze",
                   {{"x", {rewriter.op("matmul", rewriter.inputs_with(matrices), product)}},
                    {"axes", {rewriter->integers(added)}}});
 }
 
-/// The axes that a squeeze names and whose size is not known to be other than 1.
+/// The axes that a squeeze names and whose size is 1 or unknown.
 std::vector<int32_t> squeezable_axes(const Site& site) {
   const Shape shape = site.shape("x");
   std::vector<int32_t> axes;
@@ -209,7 +212,7 @@ ops::Types inferred_types(const Site& site) {
   };
   ir::for_each_use(site.op(), look_at);
   std::for_each(site.op().outputs.begin(), site.op().outputs.end(), look_at);
-  // How many elements are not zero is no matter of shapes.
+  // The shape of non_zero's result depends on its input's values.
   if (!declared || site.is({"non_zero"})) return {};
   ops::check_signature(site);
   return site.definition().rule(site);

@@ -17,7 +17,7 @@ MaybeMatch fp32_compute(const Site& site) {
 }
 
 Matches shape_range(const Stage& stage) {
-  return each_feature(stage, &Interface::inputs, high, [](const FeatureDescription& input) {
+  return match_features(stage, &Interface::inputs, high, [](const FeatureDescription& input) {
     const bool ranged = input.kind != FeatureKind::sequence &&
                         std::any_of(input.size_ranges.begin(), input.size_ranges.end(),
                                     [](const SizeRange& range) { return range.min != range.max; });
