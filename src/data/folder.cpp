@@ -9,10 +9,10 @@
 namespace russet::data {
 namespace {
 
-constexpr int kDeepest = 32;
+constexpr int kMaxDepth = 32;
 constexpr size_t kNumberWidth = 20;
 
-// Images that cannot be decoded are listed too: to pass them over would quietly lose samples.
+// Images that cannot be decoded are listed too: skipping them would silently lose samples.
 constexpr std::string_view kExtensions[] = {"npy", "npz",  "jpg",  "jpeg", "jpe", "jfif", "png",
                                             "bmp", "webp", "heic", "avif", "gif", "tif",  "tiff"};
 
@@ -49,7 +49,7 @@ std::map<std::string, std::string> names_in(const std::string& folder) {
 }
 
 void add_files(const std::string& folder, int depth, std::vector<ListedFile>& files) {
-  if (depth > kDeepest) {
+  if (depth > kMaxDepth) {
     throw Error(ErrorCode::bad_argument, "folders nest too deeply; does a link lead back up?",
                 {.file = folder});
   }

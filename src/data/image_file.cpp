@@ -47,7 +47,8 @@ Tensor orient(const Tensor& pixels, std::string_view exif) {
     std::swap(view.shape[0], view.shape[1]);
     std::swap(view.strides[0], view.strides[1]);
   }
-  // Each half of the list goes: as it is, mirrored, turned by half, upside down.
+  // Orientations 1 to 4, and 5 to 8 once transposed: unchanged, mirrored, rotated by 180 degrees,
+  // flipped vertically.
   const size_t variant = (orientation - 1) % 4;
   if (variant == 1 || variant == 2) flip(1);
   if (variant >= 2) flip(0);
@@ -61,7 +62,7 @@ void DecoderGuard::run(FunctionRef<void()> steps) {
   steps();
 }
 
-void DecoderGuard::escape(const char* message) {
+void DecoderGuard::abort(const char* message) {
   std::snprintf(message_, sizeof message_, "%s", message);
   std::longjmp(target_, 1);
 }

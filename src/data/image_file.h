@@ -7,7 +7,7 @@
 #include "base/function_ref.h"
 #include "russet/tensor.h"
 
-// Decoders give uint8 pixels as [height, width, 1 or 3], turned as the file's EXIF data says.
+// Decoders give uint8 pixels as [height, width, 1 or 3], in the orientation that EXIF gives.
 // Alpha is dropped, 16-bit samples keep their high byte, and colour profiles are ignored.
 
 namespace russet::data {
@@ -21,15 +21,16 @@ Tensor decode_png(std::string_view file);
 /// Throws if an image is so large that it is more likely a damaged file than a photograph.
 void check_image_size(int64_t width, int64_t height);
 
-/// Turns pixels upright. `exif` starts with its TIFF header; what cannot be read there is ignored.
+/// Applies the EXIF orientation. `exif` starts with its TIFF header; what cannot be read there is
+/// ignored.
 Tensor orient(const Tensor& pixels, std::string_view exif);
 
-/// The way out of a C library that reports errors by longjmp.
+/// Turns the errors of a C library, whose handlers must longjmp, into exceptions.
 class DecoderGuard {
  public:
-  /// Calls `steps`, which must hold nothing that has a destructor, and throws if they escape.
+  /// Calls `steps`, which must hold nothing that has a destructor, and throws if they call abort().
   void run(FunctionRef<void()> steps);
-  [[noreturn]] void escape(const char* message);
+  [[noreturn]] void abort(const char* message);
 
  private:
   std::jmp_buf target_ = {};

@@ -45,8 +45,8 @@ bool is_stack(const Shape& shape, const FeatureDescription& input) {
   if (input.kind == FeatureKind::image) return is_image_stack(shape);
   const int rank = input.shape.rank();
   if (shape.rank() == 0 || (rank == 0 && input.kind == FeatureKind::array)) return false;
-  // Otherwise the first axis counts samples only where the model can take nothing but 1, so that
-  // a sequence which is too long is never mistaken for many short ones.
+  // Otherwise the first axis counts samples only if the model fixes it, and any axes before it, at
+  // 1. Thus a sequence that is too long is never mistaken for many short ones.
   for (int axis = 0; axis <= rank - shape.rank(); ++axis) {
     if (input.shape[axis] != 1 || !is_fixed(input, axis)) return false;
   }

@@ -18,10 +18,10 @@ constexpr std::string_view kExifPrefix("Exif\0\0", 6);
 [[noreturn]] void on_error(j_common_ptr decoder) {
   char message[JMSG_LENGTH_MAX];
   decoder->err->format_message(decoder, message);
-  static_cast<DecoderGuard*>(decoder->client_data)->escape(message);
+  static_cast<DecoderGuard*>(decoder->client_data)->abort(message);
 }
 
-/// After most warnings libjpeg goes on with pixels that it has made up.
+/// Treats most warnings as errors, since libjpeg would go on with invented pixels.
 void on_message(j_common_ptr decoder, int level) {
   const int code = decoder->err->msg_code;
   const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
@@ -37,7 +37,7 @@ std::string_view exif_of(const jpeg_decompress_struct& decoder) {
   return {};
 }
 
-/// JPEG files store inks inverted, so each colour is scaled by what black leaves of the light.
+/// JPEG files store CMYK inverted, so red is C * K / 255, and likewise green and blue.
 Tensor cmyk_to_rgb(const Tensor& inks) {
   Tensor rgb(DType::uint8, {inks.shape()[0], inks.shape()[1], 3});
   const uint8_t* from = inks.values<uint8_t>().data();
@@ -67,7 +67,7 @@ Tensor decode_jpeg(std::string_view file) {
     jpeg_save_markers(&decoder, kExifMarker, 0xFFFF);
     jpeg_read_header(&decoder, TRUE);
     // Only grey, RGB and CMYK come with a colour space.
-    if (decoder.out_color_space == JCS_UNKNOWN) guard.escape("unknown colour space");
+    if (decoder.out_color_space == JCS_UNKNOWN) guard.abort("unknown colour space");
   });
   check_image_size(decoder.image_width, decoder.image_height);
 

@@ -6,32 +6,34 @@
 namespace russet::data {
 namespace {
 
-/// Numbers spread evenly over [low, low + width).
-Tensor noise(const Shape& shape, float low, float width, uint64_t& state) {
+/// Uniform random numbers in [low, low + width).
+Tensor random_floats(const Shape& shape, float low, float width, uint64_t& state) {
   Tensor tensor(DType::fp32, shape);
   for (float& value : tensor.mutable_values<float>()) {
-    state = state * 6364136223846793005U + 1442695040888963407U;  // Knuth's 64-bit generator.
+    state = state * 6364136223846793005U + 1442695040888963407U;  // Knuth's 64-bit LCG.
     value = low + width * static_cast<float>(state >> 40U) * 0x1p-24F;
   }
   return tensor;
 }
 
-Tensor integer_noise(const Shape& shape, const Spread& spread, uint64_t& state) {
-  Tensor tensor = noise(shape, 0, static_cast<float>(spread.integers), state).as(DType::int32);
-  for (int32_t& value : tensor.mutable_values<int32_t>()) value += spread.least_integer;
+Tensor random_integers(const Shape& shape, const ValueRanges& ranges, uint64_t& state) {
+  Tensor tensor =
+      random_floats(shape, 0, static_cast<float>(ranges.integer_count), state).as(DType::int32);
+  for (int32_t& value : tensor.mutable_values<int32_t>()) value += ranges.integer_min;
   return tensor;
 }
 
-Feature make_up(const FeatureDescription& input, const Spread& spread, uint64_t& state) {
+Feature random_feature(const FeatureDescription& input, const ValueRanges& ranges,
+                       uint64_t& state) {
   switch (input.kind) {
     case FeatureKind::array:
       return is_float(input.dtype)
-                 ? noise(input.shape, spread.least_float, spread.float_width, state)
-                 : integer_noise(input.shape, spread, state);
+                 ? random_floats(input.shape, ranges.float_min, ranges.float_width, state)
+                 : random_integers(input.shape, ranges, state);
     case FeatureKind::image: {
       Shape shape = input.shape;
       shape.push_back(ir::channels_of(input.color_space));
-      return Image{noise(shape, 0, 256, state).as(DType::uint8)};
+      return Image{random_floats(shape, 0, 256, state).as(DType::uint8)};
     }
     case FeatureKind::int64: return int64_t{1};
     case FeatureKind::real: return 0.5;
@@ -41,24 +43,24 @@ Feature make_up(const FeatureDescription& input, const Spread& spread, uint64_t&
 
 }  // namespace
 
-Features made_up_inputs(const Interface& interface, uint32_t seed, const Spread& spread) {
+Features made_up_inputs(const Interface& interface, uint32_t seed, const ValueRanges& ranges) {
   uint64_t state = seed;
   Features inputs;
   for (const FeatureDescription& input : interface.inputs) {
-    if (!input.optional) inputs.emplace(input.name, make_up(input, spread, state));
+    if (!input.optional) inputs.emplace(input.name, random_feature(input, ranges, state));
   }
   return inputs;
 }
 
 std::vector<Sample> made_up_samples(const Description& description) {
-  constexpr Spread kSpreads[] = {
-      {}, {.least_integer = 0, .integers = 2}, {-1, 2, 0, 8}, {-2, 4, -9, 19}};
+  constexpr ValueRanges kRanges[] = {
+      {}, {.integer_min = 0, .integer_count = 2}, {-1, 2, 0, 8}, {-2, 4, -9, 19}};
   std::vector<Sample> samples;
   for (const Interface& interface : description.interfaces) {
-    for (const Spread& spread : kSpreads) {
+    for (const ValueRanges& ranges : kRanges) {
       const auto number = static_cast<uint32_t>(samples.size() + 1);
       samples.push_back(
-          {fmt::format("made-up sample {}", number), made_up_inputs(interface, number, spread)});
+          {fmt::format("made-up sample {}", number), made_up_inputs(interface, number, ranges)});
     }
   }
   return samples;

@@ -123,7 +123,7 @@ NpyHeader read_npy_header(Stream& stream) {
   const std::string text = stream.read_text(length);
   const NpyHeader header = HeaderParser(text).parse();
 
-  // Empty axes aside, so that no slice or stride of the shape overflows either.
+  // The size must not overflow. Empty axes count as 1, so that no slice or stride does either.
   int64_t bound = bit_width(header.dtype);
   for (const int64_t size : header.shape) {
     check_header(!__builtin_mul_overflow(bound, std::max<int64_t>(size, 1), &bound));

@@ -9,13 +9,13 @@ namespace russet::data {
 namespace {
 
 [[noreturn]] void on_error(png_structp png, const char* message) {
-  static_cast<DecoderGuard*>(png_get_error_ptr(png))->escape(message);
+  static_cast<DecoderGuard*>(png_get_error_ptr(png))->abort(message);
 }
 
 /// libpng's warnings are about chunks that do not change the pixels.
 void on_warning(png_structp /*png*/, const char* /*message*/) {}
 
-void supply(png_structp png, png_bytep data, size_t size) {
+void on_read(png_structp png, png_bytep data, size_t size) {
   auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
   if (size > rest.size()) png_error(png, "the file ends too soon");
   std::memcpy(data, rest.data(), size);
@@ -62,7 +62,7 @@ Tensor decode_png(std::string_view file) {
     png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &guard, on_error, on_warning);
     info = png_create_info_struct(png);
     if (info == nullptr) throw std::bad_alloc();
-    png_set_read_fn(png, &file, supply);
+    png_set_read_fn(png, &file, on_read);
     skip_metadata_but_exif(png);
     png_read_info(png, info);
     png_set_expand(png);

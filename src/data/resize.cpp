@@ -117,7 +117,7 @@ Tensor scale(const Tensor& pixels, double kept_height, double kept_width, int64_
 /// Ties go to even, as in Python.
 int64_t nearest(double value) { return std::llrint(value); }
 
-/// Lays `pixels` in the middle of a black image, cutting off what does not fit.
+/// Centres `pixels` on a black image, cropping what does not fit.
 Tensor centred(const Tensor& pixels, int64_t height, int64_t width) {
   Tensor result(pixels.dtype(), {height, width, pixels.shape()[2]});
   TensorView from = pixels.view();

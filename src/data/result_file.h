@@ -12,7 +12,7 @@
 
 namespace russet::data {
 
-/// An .npz file of a model's outputs, which wait on disk until it is published. docs/running.md
+/// An .npz file of a model's outputs, which are spooled to disk until it is published. docs/running.md
 /// gives its keys.
 class ResultFile {
  public:
@@ -21,12 +21,12 @@ class ResultFile {
   /// Takes the outputs of one more sample.
   void add(const Features& outputs);
 
-  /// `poll` is called often, and may throw to give up.
+  /// `poll` is called often, and may throw to cancel.
   void publish(FunctionRef<void()> poll);
 
  private:
-  /// Samples in a row whose values of one output have the same shape, and lie evenly apart in the
-  /// spool.
+  /// Consecutive samples whose values of one output have the same shape and a constant stride in
+  /// the spool.
   struct Run {
     Shape shape;
     /// The index of the first sample, and where its value lies.
@@ -53,12 +53,12 @@ class ResultFile {
 
   std::string path_;
   StagedOutput staged_;
-  /// One file with no name, which holds every array in the order in which it came.
+  /// An unlinked file that holds every array, in the order of add().
   FileHandle spool_;
   int64_t spooled_ = 0;
   int64_t samples_ = 0;
   std::map<std::string, Column> columns_;
-  /// An .npy header needs the length of the longest string, so these wait in memory.
+  /// An .npy header needs the length of the longest string, so these are kept in memory.
   std::map<std::string, std::vector<std::string>> texts_;
   std::map<std::string, Scores> classes_;
 };

@@ -16,7 +16,7 @@ class SampleFile {
   int64_t size() const { return size_; }
   bool at_end() const { return next_ == size_; }
 
-  /// The next sample as it is stored, before it is fitted to the model.
+  /// The next sample as it is stored, before fit_sample() preprocesses it.
   Sample read();
 
  private:

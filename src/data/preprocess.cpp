@@ -13,7 +13,7 @@ namespace russet {
 namespace data {
 namespace {
 
-/// Where an input keeps an image's axes.
+/// The positions of an image's axes in an input's shape.
 struct ImageLayout {
   int64_t channels = 1;
   /// The width's axis is the next one.
@@ -51,7 +51,7 @@ Tensor array_as_pixels(const Tensor& array, const FeatureDescription& input) {
   return array.reshaped(shape);
 }
 
-/// As uint8, or as fp32 if `input` takes grey values that need not be whole.
+/// As uint8, or as fp32 if `input` takes fractional grey values.
 Tensor with_pixel_type(const Tensor& pixels, const FeatureDescription& input) {
   if (pixels.dtype() == DType::uint8) return pixels;
   Tensor floats = pixels.as(DType::fp32);
@@ -135,8 +135,8 @@ Tensor normalized(const Tensor& pixels, const FeatureDescription& input, const I
                           {1, shape[1] * shape[2], shape[2]}});
 }
 
-Feature fit_image(const Tensor& given, const FeatureDescription& input,
-                  const ImageOptions& options) {
+Feature preprocess_image(const Tensor& given, const FeatureDescription& input,
+                         const ImageOptions& options) {
   const ImageLayout layout = layout_of(input);
   Tensor pixels = array_as_pixels(given, input);
   if (pixels.count() == 0) fail(ErrorCode::bad_data, "the image '{}' has no pixels", input.name);
@@ -146,7 +146,7 @@ Feature fit_image(const Tensor& given, const FeatureDescription& input,
   return normalized(pixels, input, layout, options);
 }
 
-void name_the_lone_value(Features& values, const Interface& interface) {
+void name_unnamed_input(Features& values, const Interface& interface) {
   if (values.size() != 1 || !is_unnamed(values.begin()->first, interface)) return;
   const FeatureDescription* input = find_input({}, interface);
   if (input == nullptr) {
@@ -172,8 +172,8 @@ bool has_nan(const Tensor& tensor) {
   }
 }
 
-void fit_values(Features& values, const Interface& interface, const ImageOptions& options) {
-  name_the_lone_value(values, interface);
+void preprocess_inputs(Features& values, const Interface& interface, const ImageOptions& options) {
+  name_unnamed_input(values, interface);
   bool normalization_unused = options.mean || options.std;
   for (auto& [name, value] : values) {
     const auto* image = std::get_if<Image>(&value);
@@ -181,12 +181,12 @@ void fit_values(Features& values, const Interface& interface, const ImageOptions
     if (tensor != nullptr && has_nan(*tensor)) {
       fail(ErrorCode::bad_data, "the input '{}' holds NaN; mend or remove the sample", name);
     }
-    // The model itself refuses names and values that it has no use for.
+    // Unknown names and values of the wrong kind are left for the model to refuse.
     const FeatureDescription* input = find_input(name, interface);
     if (input == nullptr || tensor == nullptr) continue;
     if (input->kind != FeatureKind::image && image == nullptr) continue;
     if (input->kind != FeatureKind::image) normalization_unused = false;
-    value = fit_image(*tensor, *input, options);
+    value = preprocess_image(*tensor, *input, options);
   }
   if (normalization_unused) {
     fail(ErrorCode::bad_argument,
@@ -198,7 +198,8 @@ void fit_values(Features& values, const Interface& interface, const ImageOptions
 }  // namespace data
 
 void fit_sample(Sample& sample, const Interface& interface, const ImageOptions& options) {
-  at_place({.file = sample.name}, [&] { data::fit_values(sample.inputs, interface, options); });
+  at_place({.file = sample.name},
+           [&] { data::preprocess_inputs(sample.inputs, interface, options); });
 }
 
 }  // namespace russet
