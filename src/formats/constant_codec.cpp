@@ -51,7 +51,8 @@ Tensor from_integers(const std::vector<int64_t>& values, DType dtype, const Shap
 }
 
 Constant decode_elements(Message tensor, DType dtype, const Shape& shape) {
-  // Any number may come as raw bytes, and narrow integers as ints, whatever coremltools chooses.
+  // Besides the usual field, coremltools may write any number as raw bytes, and narrow integers as
+  // ints.
   int number = field_for(dtype);
   if (is_integer(dtype) && tensor.has(elements::kInts)) number = elements::kInts;
   if ((is_integer(dtype) || is_float(dtype)) && tensor.has(elements::kBytes)) {
@@ -165,7 +166,7 @@ ir::Value decode_constant(std::string_view encoded, WeightReader& weights) {
     value.constant =
         decode_elements(immediate.message(field::immediate_value::kTensor), type.dtype, type.shape);
   }
-  value.opaque = Leftovers{.inner = message.rest()}.pack();
+  value.opaque = UnknownFields{.inner = message.rest()}.pack();
   return value;
 }
 
@@ -193,16 +194,16 @@ std::string encode_constant(const ir::Value& value, ir::Opset opset, WeightWrite
     out.message(field::value::kImmediateValue,
                 body.message(field::immediate_value::kTensor, encode_elements(constant)));
   }
-  return out.fields(Leftovers::unpack(value.opaque).inner).take();
+  return out.fields(UnknownFields::unpack(value.opaque).inner).take();
 }
 
-void hold_constant(ir::Value& output, const ir::Value& held) {
-  require(held.type.kind == output.type.kind && held.type.dtype == output.type.dtype &&
-              held.type.shape == output.type.shape && output.type.ranked,
+void set_const_value(ir::Value& output, const ir::Value& literal) {
+  require(literal.type.kind == output.type.kind && literal.type.dtype == output.type.dtype &&
+              literal.type.shape == output.type.shape && output.type.ranked,
           "it is declared as {} {}, but holds {} {}", output.type.dtype, output.type.shape,
-          held.type.dtype, held.type.shape);
-  output.constant = held.constant;
-  output.opaque += held.opaque;
+          literal.type.dtype, literal.type.shape);
+  output.constant = literal.constant;
+  output.opaque += literal.opaque;
 }
 
 std::string decode_string(std::string_view encoded) {

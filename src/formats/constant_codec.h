@@ -7,7 +7,7 @@
 #include "ir/program.h"
 
 // MIL's Value message: a constant and its type. The fields of it that Russet does not know are the
-// inner Leftovers of ir::Value::opaque.
+// inner UnknownFields of ir::Value::opaque.
 
 namespace russet::formats {
 
@@ -15,8 +15,8 @@ namespace russet::formats {
 ir::Value decode_constant(std::string_view encoded, WeightReader& weights);
 std::string encode_constant(const ir::Value& value, ir::Opset opset, WeightWriter& weights);
 
-/// Gives the output of a `const` op the contents of a literal, whose type it must have.
-void hold_constant(ir::Value& output, const ir::Value& held);
+/// Makes a literal the value of a `const` op's output. Their types must match.
+void set_const_value(ir::Value& output, const ir::Value& literal);
 
 /// A string scalar, as an op's name is.
 std::string decode_string(std::string_view encoded);

@@ -13,7 +13,7 @@ namespace {
 namespace model = field::model_description;
 namespace function = field::function_description;
 
-/// An interface lies in the description itself or in one of its functions, under other numbers.
+/// ModelDescription and FunctionDescription both hold an interface, under different field numbers.
 struct InterfaceFields {
   int inputs;
   int outputs;

@@ -164,7 +164,7 @@ DType decode_key(Message& type, int int64_field, int string_field) {
   return type.has(int64_field) ? DType::int64 : DType::string;
 }
 
-/// Returns the fields that are left.
+/// Returns the unknown fields.
 std::string decode_details(Message details, FeatureDescription& feature) {
   switch (feature.kind) {
     case FeatureKind::int64: feature.dtype = DType::int64; break;
@@ -216,7 +216,7 @@ MessageWriter encode_details(const FeatureDescription& feature) {
   }
 }
 
-/// A feature, and what is left of each of the three messages that hold it.
+/// A feature, and the unknown fields of each of the three messages that hold it.
 struct DecodedFeature {
   FeatureDescription feature;
   std::string rest;

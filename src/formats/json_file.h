@@ -7,8 +7,8 @@
 
 namespace russet::formats {
 
-/// Returns what `read` makes of the JSON in `text`. Faults of syntax, missing keys and wrong types
-/// become errors that speak of `name`.
+/// Parses `text` and returns `read(json)`. Syntax errors, missing keys and wrong types become
+/// errors that mention `name`.
 template <typename Read>
 auto read_json(std::string_view text, std::string_view name, Read&& read) {
   try {

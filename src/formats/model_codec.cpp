@@ -109,7 +109,7 @@ void decode_network(Message& message, int number, std::string_view kind, ir::Mod
     return;
   }
   model.lowered_from = kind;
-  // An ML Program cannot be trained on the device, so what concerns that is left behind.
+  // An ML Program cannot be trained on the device, so the fields for training are dropped.
   message.integer(field::model::kIsUpdatable);
   Message description(model.encoded_description);
   description.repeated(field::model_description::kTrainingInput);
@@ -152,7 +152,7 @@ class ModelDecoder {
  private:
   Pipeline decode_pipeline(Message message, Pipeline::Kind kind, int depth) {
     check_limit(Limit::nesting, depth + 1, "pipelines are nested");
-    Leftovers rest;
+    UnknownFields rest;
     if (kind != Pipeline::Kind::plain) {
       const std::string_view wrapped = message.bytes(field::pipeline_classifier::kPipeline);
       rest.outer = message.rest();
@@ -188,7 +188,7 @@ int specification_version(const ir::Model& model) {
 }
 
 std::string encode_pipeline(const Pipeline& pipeline, WeightWriter& weights) {
-  const Leftovers rest = Leftovers::unpack(pipeline.opaque);
+  const UnknownFields rest = UnknownFields::unpack(pipeline.opaque);
   MessageWriter out;
   for (const ir::Model& stage : pipeline.stages) {
     out.bytes(field::pipeline::kModels, encode_model(stage, weights));

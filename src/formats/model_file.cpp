@@ -39,7 +39,7 @@ constexpr Signature kSignatures[] = {
     {4, "\0\0\0\0{\""sv, "a safetensors file", kConvertSource},
 };
 
-/// Says what a file is, if it is one of those that get mistaken for a Core ML model.
+/// Throws unless the file may be a Core ML model, naming formats that are often mistaken for one.
 void refuse_other_formats(std::string_view contents, std::string_view path) {
   require(!contents.empty(), "the file is empty; copy or download it again");
   refuse_lfs_pointer(contents, "this");

@@ -11,7 +11,7 @@ namespace russet::formats {
 
 /// Reads a model of any format that Russet knows. Weights are mapped, not copied, and the mapping
 /// lasts as long as any constant that points into it. Of an ExecuTorch program it reads one method,
-/// which `function` chooses. `progress` hears of the unpacking of a zipped model.
+/// which `function` chooses. `progress` reports the unpacking of a zipped model.
 ir::Model read_model(const std::string& path, const std::string& function = {},
                      const ProgressCallback& progress = {});
 

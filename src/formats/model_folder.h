@@ -31,8 +31,8 @@ class ModelFolder {
   bool has(const std::string& relative) const;
   /// Also throws for a Git LFS pointer.
   FileView open(const std::string& relative) const;
-  /// The names in a folder, or nothing for a file. Throws for a link to a folder, which could lead
-  /// round in a circle.
+  /// The names in a folder, or nothing for a file. Throws for a link to a folder, which could form
+  /// a cycle.
   std::optional<std::vector<std::string>> list(const std::string& relative) const;
 
  private:

@@ -34,7 +34,7 @@ class FunctionDecoder {
     Message message(encoded);
     ir::Value value{.name = message.text(field::named_value_type::kName),
                     .type = decode_type(message.bytes(field::named_value_type::kType))};
-    value.opaque = Leftovers{.outer = message.rest()}.pack();
+    value.opaque = UnknownFields{.outer = message.rest()}.pack();
     const ir::ValueId id = function_.add(std::move(value));
     names_.define(function_[id].name, id);
     return id;
@@ -106,7 +106,7 @@ class FunctionDecoder {
     const auto encoded = attributes.extract("val");
     require(!encoded.empty() && op.outputs.size() == 1 && op.inputs.empty() && op.blocks.empty(),
             "a const needs a value and one output, and nothing else");
-    hold_constant(function_[op.outputs[0]], decode_constant(encoded.mapped(), weights_));
+    set_const_value(function_[op.outputs[0]], decode_constant(encoded.mapped(), weights_));
   }
 
   /// The definitions of iOS16 keep their parameters in attributes.

@@ -19,8 +19,9 @@ bool takes_literal(const ir::Operation& op, std::string_view parameter) {
          (op.type == "reshape_like" && parameter != "x" && parameter != "ref_tensors");
 }
 
-/// Blobs move when a model is written, so an attribute that is only carried along cannot hold one.
-std::string_view checked_leftovers(const ir::Opaque& opaque, int attributes_field) {
+/// Throws if an unknown attribute refers to a blob: it is copied verbatim, but offsets in the
+/// weight file change.
+std::string_view checked_unknown_fields(const ir::Opaque& opaque, int attributes_field) {
   for (const auto& [key, value] : Message(opaque).map(attributes_field)) {
     if (Message(value).has(field::value::kBlobFileValue)) {
       fail(ErrorCode::unsupported, "the unknown attribute '{}' refers to a weight file", key);
@@ -33,11 +34,11 @@ std::string encode_declaration(const ir::Value& value, std::string_view name) {
   return MessageWriter()
       .text(field::named_value_type::kName, name)
       .bytes(field::named_value_type::kType, encode_type(value.type))
-      .fields(Leftovers::unpack(value.opaque).outer)
+      .fields(UnknownFields::unpack(value.opaque).outer)
       .take();
 }
 
-/// The order in which they are read, so that reading and writing again changes no byte.
+/// Sorts as the decoder does, so that reading and writing again changes no byte.
 std::vector<ir::Argument> sorted_by_parameter(std::vector<ir::Argument> arguments) {
   std::sort(arguments.begin(), arguments.end(),
             [](const auto& a, const auto& b) { return a.parameter < b.parameter; });
@@ -57,7 +58,7 @@ class FunctionEncoder {
     const std::string body = encode_block(function_.body, &out);
     return out.text(field::function::kOpset, opset)
         .map_entry(field::function::kBlockSpecializations, opset, body)
-        .fields(checked_leftovers(function_.opaque, field::function::kAttributes))
+        .fields(checked_unknown_fields(function_.opaque, field::function::kAttributes))
         .take();
   }
 
@@ -67,7 +68,7 @@ class FunctionEncoder {
     return encode_declaration(function_[id], function_[id].name);
   }
 
-  /// The file knows values by name alone, so the name must lead back to this one.
+  /// The file refers to values by name alone, so the name must resolve to this value.
   const std::string& refer_to(ir::ValueId id) const {
     const std::string& name = function_[id].name;
     require(names_.find(name) == id, "'{}' is the name of two values", name);
@@ -95,7 +96,7 @@ class FunctionEncoder {
       out.bytes(field::block::kOutputs, name);
     }
     names_.leave_block();
-    return out.fields(checked_leftovers(block.opaque, field::block::kAttributes)).take();
+    return out.fields(checked_unknown_fields(block.opaque, field::block::kAttributes)).take();
   }
 
   bool is_written_only_as_literal(ir::ValueId id) const {
@@ -131,7 +132,7 @@ class FunctionEncoder {
       out.map_entry(field::operation::kAttributes, "name", encode_string(op.name));
     }
     if (op.is_const()) out.map_entry(field::operation::kAttributes, "val", constant(op.outputs[0]));
-    out.fields(checked_leftovers(op.opaque, field::operation::kAttributes));
+    out.fields(checked_unknown_fields(op.opaque, field::operation::kAttributes));
     block.message(field::block::kOperations, out);
   }
 
@@ -192,7 +193,7 @@ std::string encode_program(const ir::Program& program, WeightWriter& weights) {
                     FunctionEncoder(function, weights).encode());
     });
   }
-  return out.fields(checked_leftovers(program.opaque, field::program::kAttributes)).take();
+  return out.fields(checked_unknown_fields(program.opaque, field::program::kAttributes)).take();
 }
 
 }  // namespace russet::formats

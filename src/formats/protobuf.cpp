@@ -195,11 +195,13 @@ MessageWriter& MessageWriter::fields(std::string_view encoded) {
   return *this;
 }
 
-Leftovers Leftovers::unpack(std::string_view packed) {
+UnknownFields UnknownFields::unpack(std::string_view packed) {
   Message message(packed);
   return {std::string(message.bytes(1)), std::string(message.bytes(2))};
 }
 
-std::string Leftovers::pack() const { return MessageWriter().text(1, outer).text(2, inner).take(); }
+std::string UnknownFields::pack() const {
+  return MessageWriter().text(1, outer).text(2, inner).take();
+}
 
 }  // namespace russet::formats

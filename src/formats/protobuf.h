@@ -85,12 +85,12 @@ class MessageWriter {
   std::string encoded_;
 };
 
-/// What is left of a message and of one inside it, kept in a single string.
-struct Leftovers {
+/// The unknown fields of a message and of one inside it, packed into a single string.
+struct UnknownFields {
   std::string outer;
   std::string inner;
 
-  static Leftovers unpack(std::string_view packed);
+  static UnknownFields unpack(std::string_view packed);
   std::string pack() const;
 };
 

@@ -7,10 +7,10 @@
 
 namespace russet::formats {
 
-/// If the encoding says more than the type can, all of it is kept in `opaque`.
+/// If ir::Type cannot represent the whole message, the encoding is kept in `opaque`.
 ir::Type decode_type(std::string_view encoded);
 
-/// Gives back what was read, unless the type has been changed since.
+/// Returns the original encoding, unless the type has been changed since.
 std::string encode_type(const ir::Type& type);
 
 }  // namespace russet::formats

@@ -31,7 +31,7 @@ using BlobOrigins = std::map<const void*, BlobOrigin>;
 class WeightReader {
  public:
   /// `model_path` is the folder of the specification, relative to `folder`; it may be empty.
-  /// Each blob that is read is added to `origins`, if there are any.
+  /// Each blob that is read is added to `origins`, unless that is null.
   WeightReader(ModelFolder folder, std::string model_path, BlobOrigins* origins = nullptr);
 
   /// Maps a blob in place, or copies it on use if its file is misaligned. References that are equal

@@ -18,9 +18,9 @@
 namespace russet::formats {
 namespace {
 
-// An alias may hold itself, or stand for far more than the file's size suggests.
-constexpr int kDeepest = 16;
-constexpr int kMostValues = 1'000'000;
+// An alias may be recursive, or expand to far more than the file's size suggests.
+constexpr int kMaxDepth = 16;
+constexpr int kMaxValues = 1'000'000;
 
 Yaml convert(const YAML::Node& node, Yaml value, int depth, int& values);
 
@@ -48,7 +48,7 @@ void convert_entries(const YAML::Node& node, Yaml& map, int depth, int& values) 
 
 /// `value` comes with its key and its line.
 Yaml convert(const YAML::Node& node, Yaml value, int depth, int& values) {
-  if (depth > kDeepest || ++values > kMostValues) value.refuse("too much is nested here");
+  if (depth > kMaxDepth || ++values > kMaxValues) value.refuse("too much is nested here");
   if (node.IsScalar()) {
     value.kind = Yaml::Kind::scalar;
     value.scalar = node.Scalar();
@@ -82,7 +82,8 @@ std::string with_line_feeds(std::string text) {
   return text;
 }
 
-/// Where yaml-cpp cannot take a token, such as a stray comma, it finds empty documents without end.
+/// At a token that it cannot parse, such as a stray comma, yaml-cpp returns empty documents
+/// forever. This throws when it stops advancing.
 class StallDetector : public YAML::EventHandler {
  public:
   static void check(const std::string& text) {

@@ -9,8 +9,8 @@
 
 namespace russet::formats {
 
-/// A value of a YAML file, with aliases and merge keys expanded. Whatever is asked of it and is not
-/// there throws an error that gives the line and the key.
+/// A value of a YAML file, with aliases and merge keys expanded. An accessor that finds the wrong
+/// kind of value throws an error that gives the line and the key.
 struct Yaml {
   enum class Kind { null, scalar, list, map };
 
@@ -27,7 +27,7 @@ struct Yaml {
   /// With a suggestion.
   [[noreturn]] void refuse_key(const std::vector<std::string_view>& known) const;
 
-  /// Those of a map. Null counts as an empty one.
+  /// The entries of a map. Null counts as an empty map.
   const std::vector<Yaml>& entries() const;
   /// Null if the map has no such key.
   const Yaml* find(std::string_view name) const;

@@ -16,7 +16,7 @@ namespace russet::formats {
 namespace {
 
 /// What the Finder adds to an archive.
-bool is_clutter(const ZipEntry& entry) {
+bool is_finder_metadata(const ZipEntry& entry) {
   const std::string name = name_of(entry.name);
   return entry.name.starts_with("__MACOSX/") || name.starts_with("._") || name == ".DS_Store";
 }
@@ -63,7 +63,7 @@ FileView unpack(const ZipEntry& entry, const ProgressCallback& progress) {
 std::variant<ModelFolder, FileView> unzip_model(const std::string& path,
                                                 const ProgressCallback& progress) {
   std::vector<ZipEntry> entries = read_zip(path, ErrorCode::bad_model);
-  std::erase_if(entries, is_clutter);
+  std::erase_if(entries, is_finder_metadata);
   const std::string root = find_model(entries);
   std::erase_if(entries, [&](const ZipEntry& entry) { return !entry.name.starts_with(root); });
 

@@ -157,7 +157,7 @@ class CompiledReader {
     for (int i = 0; folder_.has(fmt::format("{}model{}", prefix, i)); ++i) {
       const ir::Model& stage =
           pipeline.stages.emplace_back(read(fmt::format("{}model{}/", prefix, i), depth + 1));
-      // A compiled stage has no specification that could be carried along.
+      // A compiled stage has no specification that could be kept and written back.
       if (const auto* foreign = std::get_if<ir::ForeignModel>(&stage.body)) {
         model.body = ir::ForeignModel{"pipeline with a " + foreign->kind};
         return;

@@ -167,7 +167,8 @@ Interface decode_interface(const json& entry, std::string function) {
           features("stateSchema")};
 }
 
-/// The file does not say which outputs are a classifier's, but no others have their kinds.
+/// The file does not say which outputs are a classifier's, but only those are dictionaries, strings
+/// or int64.
 void decode_classifier(const json& labels, CompiledRecord& record) {
   std::vector<std::string> names;
   std::vector<int64_t> numbers;

@@ -7,8 +7,8 @@
 #include "ir/constant.h"
 #include "russet/description.h"
 
-// A compiled model records its description twice. Core ML itself reads coremldata.bin, which
-// says more. Xcode adds metadata.json, whose layout is the same for every kind of model.
+// A compiled model records its description twice. Core ML itself reads coremldata.bin, which is
+// more complete. Xcode adds metadata.json, whose layout is the same for every kind of model.
 
 namespace russet::formats {
 
@@ -18,7 +18,7 @@ inline constexpr const char* kMetadataFile = "metadata.json";
 struct CompiledRecord {
   int specification_version = 0;
   Description description;
-  /// As the specification had it; may be empty.
+  /// The ModelDescription message; may be empty.
   std::string encoded_description;
   /// A classifier's labels, and the name of the program's output that scores them if it is known.
   std::optional<ir::Constant> labels;

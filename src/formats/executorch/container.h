@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-// The outside of a .pte file: its methods, and the bytes that they hand to Core ML.
+// The FlatBuffers container of a .pte file: its methods and their Core ML payloads.
 
 namespace russet::formats::executorch {
 

@@ -12,8 +12,8 @@
 namespace russet::formats::executorch {
 namespace {
 
-/// Leaves a model with one of its functions, under a new name, or as a plain model if that is
-/// empty.
+/// Keeps only `function`, renamed to `name`. With an empty `name` the result is a single-function
+/// model.
 ir::Model with_one_function(ir::Model model, const std::string& function, const std::string& name) {
   Interface interface = model.description.interface_of(function);
   if (auto* program = std::get_if<ir::Program>(&model.body)) {
@@ -30,7 +30,7 @@ ir::Model with_one_function(ir::Model model, const std::string& function, const 
   return model;
 }
 
-/// Reads the model behind partitions once, so that those which share it share its constants.
+/// Reads each partition's model once, so that partitions with the same model share its constants.
 class PartitionModels {
  public:
   PartitionModels(const std::string& path, BlobOrigins* origins) : path_(path), origins_(origins) {}
@@ -67,11 +67,11 @@ void rename_features(ir::Model& model, const NewNames& names) {
   for (ir::Value& value : program->functions[0].values) rename(value.name);
 }
 
-/// Follows a method's values from call to call. Partitions name their features on their own, and a
-/// pipeline joins its stages by name, so each value is given one name that no other has.
-class Wiring {
+/// Builds a pipeline from a method's delegate calls. Partitions name their features independently,
+/// and a pipeline connects its stages by name, so each value gets a unique name.
+class PipelineBuilder {
  public:
-  explicit Wiring(const Method& method) : method_(method) {}
+  explicit PipelineBuilder(const Method& method) : method_(method) {}
 
   void add(const DelegateCall& call, const Partition& partition, ir::Model stage) {
     const size_t inputs = partition.inputs.size();
@@ -164,12 +164,12 @@ ir::Model model_of(const DelegatedMethod& delegated, PartitionModels& models) {
          fmt::join(method.operators, ", "));
   }
   if (method.calls.empty()) fail(ErrorCode::unsupported, "the method does not call Core ML");
-  Wiring wiring(method);
+  PipelineBuilder pipeline(method);
   for (const DelegateCall& call : method.calls) {
     const Partition& partition = delegated.partitions[call.partition];
-    wiring.add(call, partition, models.of(partition));
+    pipeline.add(call, partition, models.of(partition));
   }
-  return wiring.finish();
+  return pipeline.finish();
 }
 
 std::string_view default_method(const std::vector<DelegatedMethod>& methods) {

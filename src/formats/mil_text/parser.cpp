@@ -20,7 +20,7 @@
 namespace russet::formats {
 namespace {
 
-/// `read` is called at each attribute's value, and returns false to have it passed over.
+/// `read` is called at each attribute's value, and returns false to skip it.
 void parse_attributes(Scanner& in, FunctionRef<bool(const std::string& key)> read) {
   if (!in.at('[')) return;
   in.list("[", "]", [&] {
@@ -30,7 +30,8 @@ void parse_attributes(Scanner& in, FunctionRef<bool(const std::string& key)> rea
   });
 }
 
-/// Those of programs and functions tell how the model was built, or repeat its description.
+/// The attributes of programs and functions only tell how the model was built, or repeat its
+/// description.
 void skip_attributes(Scanner& in) {
   parse_attributes(in, [](const std::string&) { return false; });
 }
@@ -71,7 +72,7 @@ class FunctionParser {
 
   ir::ValueId define(Declaration declaration) {
     const size_t resume = in_.position();
-    in_.rewind(declaration.position);  // For the sake of an error.
+    in_.rewind(declaration.position);  // So that an error points at the name.
     const ir::ValueId id = function_.add(std::move(declaration.value));
     names_.define(function_[id].name, id);
     in_.rewind(resume);
@@ -124,7 +125,7 @@ class FunctionParser {
       if (key == "name") {
         op.name = parse_string(in_);
       } else if (key == "val" && op.is_const() && outputs.size() == 1) {
-        hold_constant(outputs[0].value, parse_literal(in_, weights_));
+        set_const_value(outputs[0].value, parse_literal(in_, weights_));
       } else if (holds_parameters) {
         op.set_input(key, function_.add(parse_literal(in_, weights_)));
       } else {
@@ -180,7 +181,7 @@ ir::Program parse(Scanner& in, WeightReader& weights) {
 }  // namespace
 
 ir::Program parse_program(std::string_view text, WeightReader& weights) {
-  // Each op ends in a semicolon, so too many are found before any is stored.
+  // Each op ends in a semicolon, so the limit can be checked before parsing.
   check_limit(Limit::ops, std::count(text.begin(), text.end(), ';') - 1, "ops are in the text");
   Scanner in(text);
   try {

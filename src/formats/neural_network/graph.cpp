@@ -57,12 +57,12 @@ Operand::Operand(std::string_view name, const char* text)
 
 Operand::~Operand() = default;
 
-Sizes& Sizes::then(const Shape& numbers) {
+Sizes& Sizes::append(const Shape& numbers) {
   known_.append(numbers);
   return *this;
 }
 
-Sizes& Sizes::then(const Blob& blob, int first, int last) {
+Sizes& Sizes::append(const Blob& blob, int first, int last) {
   for (const int64_t size : blob.shape.slice(first, last)) {
     if (size == Shape::kUnknown) sources_.emplace(known_.rank(), Source{blob, first});
     known_.push_back(size);
@@ -80,7 +80,9 @@ void Graph::name_after(std::string_view name) {
   }
 }
 
-void Graph::need(ir::Opset opset) const { function().opset = std::max(function().opset, opset); }
+void Graph::require_opset(ir::Opset opset) const {
+  function().opset = std::max(function().opset, opset);
+}
 
 Blob Graph::op(std::string_view type, Operands operands) { return op(type, operands, 1)[0]; }
 
@@ -131,17 +133,17 @@ std::optional<Tensor> Graph::contents(const Blob& x) const {
 Blob Graph::cast(const Blob& x, DType dtype) {
   const auto dtype_of = [&](const Blob& blob) { return function()[blob.id].type.dtype; };
   if (dtype_of(x) == dtype) return x;
-  const auto before = uncast_.find(x.id);
-  if (before != uncast_.end() && dtype_of(before->second) == dtype) return before->second;
+  const auto before = before_cast_.find(x.id);
+  if (before != before_cast_.end() && dtype_of(before->second) == dtype) return before->second;
   if (const auto known = contents(x)) return constant(ir::Constant(known->as(dtype)), "cast");
   Blob result = op("cast", {{"x", x}, {"dtype", std::string(dtype_name(dtype)).c_str()}});
-  if (dtype == DType::fp32) uncast_.emplace(result.id, x);
+  if (dtype == DType::fp32) before_cast_.emplace(result.id, x);
   return result;
 }
 
-Blob Graph::truth(const Blob& x) {
-  const auto before = uncast_.find(x.id);
-  if (before != uncast_.end() && function()[before->second.id].type.dtype == DType::boolean) {
+Blob Graph::to_bool(const Blob& x) {
+  const auto before = before_cast_.find(x.id);
+  if (before != before_cast_.end() && function()[before->second.id].type.dtype == DType::boolean) {
     return before->second;
   }
   return op("not_equal", {{"x", x}, {"y", 0.0F}});
@@ -167,8 +169,8 @@ Blob Graph::reshape(const Blob& x, const Sizes& sizes) {
   const Shape& shape = sizes.known_;
   if (shape.is_fixed() && shape == x.shape) return x;
   const bool has_zero = std::find(shape.begin(), shape.end(), 0) != shape.end();
-  const auto before = unshaped_.find(x.id);
-  if (before != unshaped_.end() && !has_zero) return reshape(Blob(before->second), sizes);
+  const auto before = before_reshape_.find(x.id);
+  if (before != before_reshape_.end() && !has_zero) return reshape(Blob(before->second), sizes);
   if (shape.is_fixed() && !has_zero && function()[x.id].constant) {
     const Tensor known = function()[x.id].constant->tensor();
     require(known.count() == shape.count(), "cannot reshape {} to {}", x.shape, shape);
@@ -176,30 +178,30 @@ Blob Graph::reshape(const Blob& x, const Sizes& sizes) {
   }
   const bool one_unknown = std::count(shape.begin(), shape.end(), Shape::kUnknown) == 1;
   Blob result = op("reshape", {{"x", x}, {"shape", vector_of(one_unknown ? Sizes(shape) : sizes)}});
-  unshaped_.emplace(result.id, x);
+  before_reshape_.emplace(result.id, x);
   return declare(result, shape);
 }
 
 Blob Graph::with_rank(const Blob& x, int rank) {
   if (x.rank() == rank) return x;
-  const auto before = unpadded_.find(x.id);
-  if (before != unpadded_.end()) return with_rank(Blob(before->second), rank);
+  const auto before = before_expand_.find(x.id);
+  if (before != before_expand_.end()) return with_rank(Blob(before->second), rank);
   Integers axes(std::abs(rank - x.rank()));
   std::iota(axes.begin(), axes.end(), 0);
   if (rank < x.rank()) return op("squeeze", {{"x", x}, {"axes", axes}});
   Blob result = op("expand_dims", {{"x", x}, {"axes", axes}});
-  unpadded_.emplace(result.id, x);
+  before_expand_.emplace(result.id, x);
   return result;
 }
 
-Blob Graph::on_images(const Blob& x, FunctionRef<Blob(const Blob&)> apply) {
+Blob Graph::as_nchw(const Blob& x, FunctionRef<Blob(const Blob&)> apply) {
   const int rank = x.rank();
   require(rank >= 3, "the input must have rank 3 or more, not the shape {}", x.shape);
   if (rank <= 4 || x.shape.slice(0, rank - 4) == Shape::filled(rank - 4, 1)) {
     return with_rank(apply(with_rank(x, 4)), rank);
   }
-  const Blob y = apply(reshape(x, Sizes(Shape{-1}).then(x, rank - 3, rank)));
-  return reshape(y, Sizes(x, 0, rank - 3).then(y, 1, 4));
+  const Blob y = apply(reshape(x, Sizes(Shape{-1}).append(x, rank - 3, rank)));
+  return reshape(y, Sizes(x, 0, rank - 3).append(y, 1, 4));
 }
 
 Blob Graph::declare(Blob x, const Shape& shape) const {

@@ -44,18 +44,18 @@ struct Operand {
 };
 using Operands = std::initializer_list<Operand>;
 
-/// A shape that is put together from numbers and from the sizes of blobs, which may be unknown.
+/// A shape built from numbers and from the sizes of blobs, which may be known only at run time.
 class Sizes {
  public:
   Sizes() = default;
-  /// One of the numbers may be -1, for what a reshape leaves over.
-  explicit Sizes(const Shape& numbers) { then(numbers); }
+  /// One of the numbers may be -1, for the size that a reshape infers.
+  explicit Sizes(const Shape& numbers) { append(numbers); }
   /// The sizes of `blob` from the axis `first` up to, but not including, `last`.
-  Sizes(const Blob& blob, int first, int last) { then(blob, first, last); }
+  Sizes(const Blob& blob, int first, int last) { append(blob, first, last); }
   explicit Sizes(const Blob& blob) : Sizes(blob, 0, blob.rank()) {}
 
-  Sizes& then(const Shape& numbers);
-  Sizes& then(const Blob& blob, int first, int last);
+  Sizes& append(const Shape& numbers);
+  Sizes& append(const Blob& blob, int first, int last);
 
  private:
   friend class Graph;
@@ -79,7 +79,7 @@ class Graph {
   /// Names what is built from now on after `name`, which may be any text.
   void name_after(std::string_view name);
   /// Raises the function's opset, if it is older.
-  void need(ir::Opset opset) const;
+  void require_opset(ir::Opset opset) const;
 
   Blob op(std::string_view type, Operands operands);
   Blobs op(std::string_view type, Operands operands, size_t outputs);
@@ -94,7 +94,7 @@ class Graph {
   Blob cast(const Blob& x, DType dtype);
   /// Layers pass everything as floats. These two read them as indices and as conditions.
   Blob indices(const Blob& x) { return cast(x, DType::int32); }
-  Blob truth(const Blob& x);
+  Blob to_bool(const Blob& x);
 
   /// A vector of int32.
   Blob vector_of(const Sizes& sizes);
@@ -103,9 +103,10 @@ class Graph {
   Blob reshape(const Blob& x, const Shape& shape) { return reshape(x, Sizes(shape)); }
   /// Adds or removes leading axes of size 1. Removing those that it added takes no op.
   Blob with_rank(const Blob& x, int rank);
-  bool has_added_axes(const Blob& x) const { return unpadded_.contains(x.id); }
-  /// Applies an op that needs [batch, channels, height, width] to any tensor that ends in planes.
-  Blob on_images(const Blob& x, FunctionRef<Blob(const Blob&)> apply);
+  bool has_added_axes(const Blob& x) const { return before_expand_.contains(x.id); }
+  /// Applies an op that needs [batch, channels, height, width] to any tensor whose last three axes
+  /// are channels, height and width.
+  Blob as_nchw(const Blob& x, FunctionRef<Blob(const Blob&)> apply);
 
  private:
   /// Adds what `shape` knows to the declared shape of a new value.
@@ -114,9 +115,9 @@ class Graph {
   ops::Builder builder_;
   std::string stem_;
   /// What a value was before its conversion to floats, its reshape, or its new leading axes.
-  std::map<ir::ValueId, Blob> uncast_;
-  std::map<ir::ValueId, Blob> unshaped_;
-  std::map<ir::ValueId, Blob> unpadded_;
+  std::map<ir::ValueId, Blob> before_cast_;
+  std::map<ir::ValueId, Blob> before_reshape_;
+  std::map<ir::ValueId, Blob> before_expand_;
 };
 
 }  // namespace russet::formats::nn

@@ -5,8 +5,8 @@
 
 #include "base/fail.h"
 
-// Shape rules need fixed shapes. So each is tried with several stand-ins for the unknown sizes, and
-// an output's size counts as known if all trials agree on it. That fails where an op ties an
+// Shape rules need fixed shapes. So each is tried with several placeholders for the unknown sizes,
+// and an output's size counts as known if all trials agree on it. That fails where an op ties an
 // unknown size to a known one, or reads a value that is computed; then only the rank is kept.
 
 namespace russet::formats::nn {
@@ -14,19 +14,19 @@ namespace {
 
 constexpr int64_t kUnknown = Shape::kUnknown;
 
-/// Small, to show where a slice is cut short, and large with many divisors, to fit any window.
-constexpr int64_t kStandIns[] = {1, 720, 1440, 720720, 1441440};
+/// A small size reveals slices that get clamped. Large ones with many divisors fit any window.
+constexpr int64_t kPlaceholders[] = {1, 720, 1440, 720720, 1441440};
 
 class TrialScope final : public ops::Scope {
  public:
-  TrialScope(const ir::Function& function, int64_t stand_in)
-      : Scope(function), stand_in_(stand_in) {}
+  TrialScope(const ir::Function& function, int64_t placeholder)
+      : Scope(function), placeholder_(placeholder) {}
 
   ops::TensorType type(ir::ValueId id) const override {
     ops::TensorType type = Scope::type(id);
     exact_ = exact_ && type.shape.is_fixed();
     for (int axis = 0; axis < type.shape.rank(); ++axis) {
-      if (type.shape[axis] == kUnknown) type.shape[axis] = stand_in_;
+      if (type.shape[axis] == kUnknown) type.shape[axis] = placeholder_;
     }
     return type;
   }
@@ -36,19 +36,19 @@ class TrialScope final : public ops::Scope {
     return Scope::value(id);
   }
 
-  /// Whether nothing unknown has been asked for.
+  /// Whether the rule has read only known shapes and values.
   bool is_exact() const { return exact_; }
 
  private:
-  int64_t stand_in_;
+  int64_t placeholder_;
   mutable bool exact_ = true;
 };
 
 std::optional<ops::Types> types_by_trial(const ir::Function& function, const ir::Operation& op) {
   std::vector<ops::Types> trials;
   int large_trials = 0;
-  for (const int64_t stand_in : kStandIns) {
-    const TrialScope scope(function, stand_in);
+  for (const int64_t placeholder : kPlaceholders) {
+    const TrialScope scope(function, placeholder);
     const ops::Call call(scope, op);
     try {
       trials.push_back(call.definition().rule(call));
@@ -57,7 +57,7 @@ std::optional<ops::Types> types_by_trial(const ir::Function& function, const ir:
       continue;
     }
     if (scope.is_exact()) return trials.back();
-    if (stand_in > 1) ++large_trials;
+    if (placeholder > 1) ++large_trials;
   }
   if (large_trials < 2) return std::nullopt;
   ops::Types types = trials.back();

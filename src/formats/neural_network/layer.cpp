@@ -19,7 +19,8 @@ const LayerKind& kind_of(int field) {
   fail(ErrorCode::unsupported, "it is of the unknown kind {}", field);
 }
 
-/// Takes inputs of rank 5 down to 4, if some were raised from there and all allow it.
+/// Reduces inputs of rank 5 to rank 4, if at least one got its leading axis from with_rank() and
+/// every input allows it. Returns whether it did.
 bool drop_sequence_axis(Layer& layer) {
   bool raised = false;
   for (const Blob& x : layer.inputs) {
@@ -73,9 +74,9 @@ Blob Layer::dense(int field, const Shape& shape, std::string_view role) {
   return graph.constant(ir::Constant(Weights(params.message(field), shape).decoded()), role);
 }
 
-const char* chosen(int64_t code, std::initializer_list<Choice> choices) {
-  for (const Choice& choice : choices) {
-    if (choice.code == code) return choice.name;
+const char* enum_name(int64_t code, std::initializer_list<EnumName> names) {
+  for (const EnumName& entry : names) {
+    if (entry.code == code) return entry.name;
   }
   fail(ErrorCode::bad_model, "it has the unknown mode {}", code);
 }

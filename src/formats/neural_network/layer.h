@@ -35,22 +35,22 @@ class Layer {
   Integers pair_or(int field, int64_t fallback);
   /// The sizes in a repeated field.
   Shape shape(int field);
-  /// Small weights, as a constant of fp32.
+  /// Decodes small weights, such as a bias, into an fp32 constant.
   Blob dense(int field, const Shape& shape, std::string_view role);
 };
 
-struct Choice {
+struct EnumName {
   int code;
   const char* name;
 };
 
-/// The name that `choices` gives to a value of an enum. Throws if it gives none.
-const char* chosen(int64_t code, std::initializer_list<Choice> choices);
+/// The name that `names` gives to a value of an enum. Throws if it gives none.
+const char* enum_name(int64_t code, std::initializer_list<EnumName> names);
 
 /// The top, bottom, left and right of a BorderAmounts message.
 Integers borders_of(Message amounts);
 
-/// What a layer gives. Results that are not floats, or are scalars, are converted afterwards.
+/// A layer's outputs. Results that are not floats, or are scalars, are converted afterwards.
 struct Results {
   Results(const Blob& blob);  // NOLINT(google-explicit-constructor)
   Results(Blobs all);         // NOLINT(google-explicit-constructor)
@@ -58,8 +58,10 @@ struct Results {
 };
 
 struct LayerKind {
-  /// A layer that counts axes from the end, and keeps the rank, does not mind how many axes of size
-  /// 1 lead. It is spared those that only the rank-5 mapping adds, which would part fusable ops.
+  /// `from_end` marks a layer that counts axes from the end and keeps the rank, so leading axes of
+  /// size 1 do not affect it. It gets its inputs without the axis that the rank-5 mapping adds,
+  /// since the expand_dims and squeeze for it would prevent fusion. An `exact` layer gets them as
+  /// they are.
   enum Axes { exact, from_end };
 
   int field;

@@ -63,7 +63,7 @@ class InterfaceLowering {
       : encoded_(network), network_(network), interface_(interface), graph_(function) {}
 
   void lower() {
-    // The features claim their names before any op can.
+    // Reserve the features' names, so that no op takes one.
     std::vector<std::string> results = {scores_blob()};
     Blobs inputs;
     for (const FeatureDescription& input : interface_.inputs) inputs.push_back(declare(input));
@@ -81,7 +81,7 @@ class InterfaceLowering {
 
     lower_layers(encoded_, results, graph_, blobs_);
 
-    for (const FeatureDescription& output : interface_.outputs) give(output);
+    for (const FeatureDescription& output : interface_.outputs) add_output(output);
     if (classifier_) graph_.builder().append(std::move(*classifier_));
     ir::remove_dead_ops(graph_.function());
     ir::edit_each_op(graph_.function().body,
@@ -106,7 +106,7 @@ class InterfaceLowering {
   DType dtype_of(const FeatureDescription& feature) {
     const bool image = feature.kind == FeatureKind::image;
     if (image ? feature.color_space == ColorSpace::grey_fp16 : feature.dtype == DType::fp16) {
-      graph_.need(ir::Opset::ios16);
+      graph_.require_opset(ir::Opset::ios16);
       return DType::fp16;
     }
     return !image && is_integer(feature.dtype) ? DType::int32 : DType::fp32;
@@ -170,9 +170,9 @@ class InterfaceLowering {
     return blobs_.at(name);
   }
 
-  /// An array takes the shape that it declares, if it can. Failing that, under the rank-5 mapping
-  /// it drops the axes of size 1 that it does not declare.
-  Blob fit(Blob y, const FeatureDescription& output) {
+  /// Reshapes an output to its declared shape, if the counts match. Otherwise, under the rank-5
+  /// mapping, drops the axes of size 1 that it does not declare.
+  Blob to_declared_shape(Blob y, const FeatureDescription& output) {
     if (output.kind == FeatureKind::image) return graph_.with_rank(y, 4);
     const Shape& declared = output.shape;
     if (declared.rank() == 0 || y.shape == declared) return y;
@@ -186,12 +186,12 @@ class InterfaceLowering {
     return vector ? graph_.reshape(y, Shape{-1}) : y;
   }
 
-  void give(const FeatureDescription& output) {
+  void add_output(const FeatureDescription& output) {
     graph_.name_after(output.name);
     ir::Function& function = graph_.function();
     ir::ValueId id = 0;
     if (output.kind == FeatureKind::array || output.kind == FeatureKind::image) {
-      Blob y = graph_.cast(fit(blob_named(output.name), output), dtype_of(output));
+      Blob y = graph_.cast(to_declared_shape(blob_named(output.name), output), dtype_of(output));
       const auto is_among = [&](const std::vector<ir::ValueId>& ids) {
         return std::find(ids.begin(), ids.end(), y.id) != ids.end();
       };
@@ -254,7 +254,7 @@ class InterfaceLowering {
 
 namespace {
 
-/// Visits a model and all its stages.
+/// Sets the shapes of the array outputs to those that the function gives.
 void declare_output_shapes(Interface& interface, const ir::Function& function) {
   for (FeatureDescription& output : interface.outputs) {
     for (const ir::ValueId id : function.body.outputs) {
@@ -278,7 +278,8 @@ ir::Program lower_neural_network(std::string_view network, const Interface& inte
 }
 
 ir::Model described_as_programs(ir::Model model) {
-  // A stage keeps the shapes that it declares, since those around it declare the same.
+  // A stage keeps the shapes that it declares, since the neighbouring stages and the pipeline must
+  // match them.
   if (!model.lowered_from.empty()) {
     declare_output_shapes(model.description.interfaces[0],
                           std::get<ir::Program>(model.body).functions[0]);

@@ -9,11 +9,11 @@
 namespace russet::formats {
 
 /// Lowers a NeuralNetwork, NeuralNetworkClassifier or NeuralNetworkRegressor message, at the oldest
-/// opset that serves. Throws if an ML Program cannot express it.
+/// opset that can express it. Throws if an ML Program cannot express it.
 ir::Program lower_neural_network(std::string_view network, const Interface& interface);
 
-/// Fits the descriptions of a model to the programs that were lowered in it, for writing: arrays of
-/// doubles become fp32, and outputs declare the shapes that they have. Others are left alone.
+/// Makes a model's descriptions match its lowered programs, for writing: arrays of doubles become
+/// fp32, and outputs declare their actual shapes. A model with nothing lowered is unchanged.
 ir::Model described_as_programs(ir::Model model);
 
 }  // namespace russet::formats

@@ -17,7 +17,7 @@ namespace layer_field = field::neural_network_layer;
 // none.
 /// 0 once the loop has met a `break`.
 const char* const kLooping = "\xFFlooping";
-/// 0 once this turn has met a `break` or a `continue`.
+/// 0 once this iteration has met a `break` or a `continue`.
 const char* const kRunning = "\xFFrunning";
 
 using Layers = std::span<const std::string_view>;
@@ -26,7 +26,7 @@ std::vector<std::string_view> layers_of(std::string_view network) {
   return Message(network).repeated(field::neural_network::kLayers);
 }
 
-/// The names that some layers touch, with all that is nested in them.
+/// The blob names that some layers read and write, including in nested networks.
 struct Usage {
   std::map<std::string, int> reads;
   std::set<std::string> writes;
@@ -48,7 +48,7 @@ struct Usage {
     }
   }
 
-  /// A loop's jumps are its own affair.
+  /// A `break` or a `continue` inside the loop does not count as a write outside it.
   void add_loop(Message loop, int depth) {
     const bool breaks = writes.contains(kLooping);
     const bool jumps = writes.contains(kRunning);
@@ -134,7 +134,7 @@ class NetworkLowering {
     return graph_.fill(Sizes(shape), 0);
   }
 
-  /// The names that `part` writes and that matter outside it, or in a later turn of it.
+  /// The names that `part` writes and that matter outside it, or in a later iteration of it.
   std::vector<std::string> results_of(Usage& part, const BlobsByName& before) {
     std::vector<std::string> names;
     for (const std::string& name : part.writes) {
@@ -143,7 +143,7 @@ class NetworkLowering {
     return names;
   }
 
-  void inside(ir::Block& block, FunctionRef<void()> build) {
+  void build_in(ir::Block& block, FunctionRef<void()> build) {
     check_limit(Limit::nesting, ++depth_, "branches and loops are nested");
     std::vector<ir::Operation>* outer = std::exchange(operations_, &block.operations);
     graph_.builder().append_to(*operations_);
@@ -153,9 +153,9 @@ class NetworkLowering {
     --depth_;
   }
 
-  /// The sides of a `cond` must give one type. Sizes on which they differ become unknown by a slice
-  /// of everything, from a start that hangs on the predicate.
-  Blob loosened(const Blob& x, const Shape& shape, const Blob& predicate) {
+  /// Both branches of a `cond` must return the same type. This makes the sizes on which they differ
+  /// unknown, with a full slice whose start depends on the predicate and so cannot be folded.
+  Blob with_unknown_sizes(const Blob& x, const Shape& shape, const Blob& predicate) {
     if (x.shape == shape) return x;
     const Blob zeros =
         graph_.op("mul", {{"x", graph_.indices(predicate)}, {"y", Integers(shape.rank(), 0)}});
@@ -163,7 +163,7 @@ class NetworkLowering {
                      {{"x", x}, {"begin", zeros}, {"size", Integers(shape.begin(), shape.end())}});
   }
 
-  void give(ir::Block& block, const Blob& result) {
+  void add_output(ir::Block& block, const Blob& result) {
     block.outputs.push_back(graph_.op("identity", {{"x", result}}).id);
   }
 
@@ -180,7 +180,7 @@ class NetworkLowering {
     for (const int side : {0, 1}) {
       const Layers layers = side == 0 ? if_true : if_false;
       usage.add(layers);
-      inside(op.blocks[side], [&] { lower(layers, sides[side]); });
+      build_in(op.blocks[side], [&] { lower(layers, sides[side]); });
     }
     for (const std::string& name : results_of(usage, blobs)) {
       if (!sides[0].contains(name) && !sides[1].contains(name)) continue;
@@ -191,7 +191,9 @@ class NetworkLowering {
       const Shape shape = common_shape(sides[0][name].shape, sides[1][name].shape);
       for (const int side : {0, 1}) {
         ir::Block& block = op.blocks[side];
-        inside(block, [&] { give(block, loosened(sides[side][name], shape, predicate)); });
+        build_in(block, [&] {
+          add_output(block, with_unknown_sizes(sides[side][name], shape, predicate));
+        });
       }
       blobs[name] = graph_.value(DType::fp32, shape);
       op.outputs.push_back(blobs[name].id);
@@ -199,8 +201,9 @@ class NetworkLowering {
     append(std::move(op));
   }
 
-  /// Runs the condition's network, and updates `kLooping`. `turns_left` may be absent.
-  void decide(Layer& loop, const std::optional<Blob>& turns_left, BlobsByName& blobs) {
+  /// Runs the condition's network, and updates `kLooping`. `iterations_left` may be absent.
+  void evaluate_condition(Layer& loop, const std::optional<Blob>& iterations_left,
+                          BlobsByName& blobs) {
     Blob looping = is_set(blobs[kLooping]);
     if (loop.params.has(field::loop::kConditionVar)) {
       const auto layers = layers_of(loop.params.bytes(field::loop::kConditionNetwork));
@@ -209,8 +212,8 @@ class NetworkLowering {
       const Blob wanted = is_set(read(blobs, loop.params.text(field::loop::kConditionVar)));
       looping = graph_.op("logical_and", {{"x", looping}, {"y", wanted}});
     }
-    if (turns_left) {
-      const Blob more = graph_.op("greater", {{"x", *turns_left}, {"y", 0}});
+    if (iterations_left) {
+      const Blob more = graph_.op("greater", {{"x", *iterations_left}, {"y", 0}});
       looping = graph_.op("logical_and", {{"x", looping}, {"y", more}});
     }
     blobs[kLooping] = graph_.with_rank(graph_.cast(looping, DType::fp32), 1);
@@ -223,29 +226,31 @@ class NetworkLowering {
     return graph_.with_rank(graph_.integers({limit < 0 ? INT32_MAX : limit}), 0);
   }
 
-  /// Builds a loop whose variables have `shapes`, and returns the blobs as a turn leaves them.
+  /// Builds a loop whose variables have `shapes`, and returns the blobs after one iteration.
   BlobsByName build_loop(Layer& loop, const std::map<std::string, Shape>& shapes, bool counts,
                          BlobsByName blobs, ir::Operation& op) {
     op.blocks = {{}, {}};
-    std::optional<Blob> turns_left;
+    std::optional<Blob> iterations_left;
     const auto enter = [&](ir::Block& block) {
       for (const auto& [name, shape] : shapes) {
         blobs[name] = graph_.value(DType::fp32, shape);
         block.inputs.push_back(blobs[name].id);
       }
-      if (counts) block.inputs.push_back(turns_left.emplace(graph_.value(DType::int32, {})).id);
+      if (counts) {
+        block.inputs.push_back(iterations_left.emplace(graph_.value(DType::int32, {})).id);
+      }
     };
     enter(op.blocks[0]);
-    inside(op.blocks[0], [&] { op.blocks[0].outputs = {is_set(blobs[kLooping]).id}; });
+    build_in(op.blocks[0], [&] { op.blocks[0].outputs = {is_set(blobs[kLooping]).id}; });
     enter(op.blocks[1]);
-    inside(op.blocks[1], [&] {
+    build_in(op.blocks[1], [&] {
       blobs[kLooping] = constant(1);
       blobs[kRunning] = constant(1);
       lower(layers_of(loop.params.bytes(field::loop::kBodyNetwork)), blobs);
-      if (turns_left) turns_left = graph_.op("sub", {{"x", *turns_left}, {"y", 1}});
-      decide(loop, turns_left, blobs);
-      for (const auto& variable : shapes) give(op.blocks[1], blobs[variable.first]);
-      if (turns_left) op.blocks[1].outputs.push_back(turns_left->id);
+      if (iterations_left) iterations_left = graph_.op("sub", {{"x", *iterations_left}, {"y", 1}});
+      evaluate_condition(loop, iterations_left, blobs);
+      for (const auto& variable : shapes) add_output(op.blocks[1], blobs[variable.first]);
+      if (iterations_left) op.blocks[1].outputs.push_back(iterations_left->id);
     });
     return blobs;
   }
@@ -254,13 +259,13 @@ class NetworkLowering {
     BlobsByName blobs = outer;
     const std::optional<Blob> limit = limit_of(loop);
     blobs[kLooping] = constant(1);
-    decide(loop, limit, blobs);
+    evaluate_condition(loop, limit, blobs);
     Usage usage;
     usage.add_loop(loop.params, 0);
     usage.writes.insert(kLooping);
     const std::vector<std::string> names = results_of(usage, blobs);
 
-    // Start from the shapes on entry, and give up each size that a turn changes.
+    // Start from the shapes on entry, and make unknown each size that an iteration changes.
     ir::Operation op{.type = "while_loop"};
     std::map<std::string, Shape> shapes;
     for (const std::string& name : names) {

@@ -13,7 +13,7 @@
 namespace russet::formats::nn {
 namespace {
 
-/// Copies, since numbers in a message are not aligned and do not outlive the reading.
+/// Copies, since numbers in a message are not aligned and the message does not outlive loading.
 Tensor tensor_of(std::string_view bytes, DType dtype, Shape shape) {
   const int64_t count = std::ssize(bytes) / byte_size(dtype, 1);
   if (shape == Shape{-1}) shape = {count};
@@ -128,7 +128,7 @@ Blob Weights::build(Graph& graph, std::string_view role) const {
     return graph.constant({DType::fp32, shape, [weights = *this] { return weights.decoded(); }},
                           role);
   }
-  graph.need(ir::Opset::ios16);
+  graph.require_opset(ir::Opset::ios16);
   return scales_.empty() ? build_table(graph) : build_linear(graph);
 }
 
@@ -162,7 +162,7 @@ Blob Weights::build_linear(Graph& graph) const {
                    {"axis", channel_axis_}});
 }
 
-/// An ML Program has no table of 3, 5 or 7 bits, so those get one more.
+/// An ML Program has no lookup table of 3, 5 or 7 bits, so those are widened by one bit.
 Blob Weights::build_table(Graph& graph) const {
   constexpr DType kByBits[] = {DType::uint1, DType::uint2, DType::uint4, DType::uint4,
                                DType::uint6, DType::uint6, DType::uint8, DType::uint8};

@@ -37,8 +37,8 @@ void read_padding(Layer& layer, int valid_field, int same_field, Sliding& slidin
   const int64_t heavy_side =
       layer.params.message(same_field).integer(field::same_padding::kAsymmetryMode);
   sliding.pad_type =
-      chosen(heavy_side, {{kBottomRightHeavy, "same"}, {kTopLeftHeavy, "same_lower"}});
-  if (heavy_side == kTopLeftHeavy) layer.graph.need(ir::Opset::ios16);
+      enum_name(heavy_side, {{kBottomRightHeavy, "same"}, {kTopLeftHeavy, "same_lower"}});
+  if (heavy_side == kTopLeftHeavy) layer.graph.require_opset(ir::Opset::ios16);
 }
 
 /// 3D layers have a field for each axis, where 2D layers have a repeated one.
@@ -51,8 +51,8 @@ Integers integers_of(Layer& layer, std::initializer_list<int> fields) {
 void read_padding_3d(Layer& layer, int type_field, std::initializer_list<int> pad_fields,
                      Sliding& sliding) {
   using enum field::convolution_3d::PaddingType;
-  sliding.pad_type = chosen(layer.params.integer(type_field),
-                            {{kCustom, "custom"}, {kValid, "valid"}, {kSame, "same"}});
+  sliding.pad_type = enum_name(layer.params.integer(type_field),
+                               {{kCustom, "custom"}, {kValid, "valid"}, {kSame, "same"}});
   sliding.pad = integers_of(layer, pad_fields);
 }
 
@@ -120,8 +120,8 @@ Results convolution(Layer& layer) {
   filters.channels = filters.transposed ? Shape{channels, filters.outputs / filters.groups}
                                         : Shape{filters.outputs, channels};
   filters.output_sizes = layer.params.integers(kOutputShape);
-  return layer.graph.on_images(layer.input(),
-                               [&](const Blob& x) { return convolve(layer, x, filters, sliding); });
+  return layer.graph.as_nchw(layer.input(),
+                             [&](const Blob& x) { return convolve(layer, x, filters, sliding); });
 }
 
 Results convolution_3d(Layer& layer) {
@@ -146,7 +146,7 @@ Blob pool(Layer& layer, const Blob& x, const Sliding& sliding, int exclude_paddi
   using enum field::pooling::PoolingType;
   const int64_t type = layer.params.integer(field::pooling::kType);
   const std::string_view op =
-      chosen(type, {{kMax, "max_pool"}, {kAverage, "avg_pool"}, {kL2, "l2_pool"}});
+      enum_name(type, {{kMax, "max_pool"}, {kAverage, "avg_pool"}, {kL2, "l2_pool"}});
   std::optional<Blob> exclude;
   if (op == "avg_pool") {
     const Tensor flag = Tensor::of({}, {layer.flag(exclude_padding_field)});
@@ -164,8 +164,8 @@ Blob pool(Layer& layer, const Blob& x, const Sliding& sliding, int exclude_paddi
 Blob pool_globally(Layer& layer, const Integers& axes) {
   using enum field::pooling::PoolingType;
   const char* op =
-      chosen(layer.params.integer(field::pooling::kType),
-             {{kMax, "reduce_max"}, {kAverage, "reduce_mean"}, {kL2, "reduce_l2_norm"}});
+      enum_name(layer.params.integer(field::pooling::kType),
+                {{kMax, "reduce_max"}, {kAverage, "reduce_mean"}, {kL2, "reduce_l2_norm"}});
   return layer.graph.op(op, {{"x", layer.input()}, {"axes", axes}, {"keep_dims", true}});
 }
 
@@ -178,7 +178,7 @@ Results pooling(Layer& layer) {
   const Integers amounts = layer.params.message(kIncludeLastPixel)
                                .integers(field::valid_complete_padding::kPaddingAmounts);
   if (amounts.size() == 2) sliding.pad = {amounts[0], amounts[0], amounts[1], amounts[1]};
-  return layer.graph.on_images(layer.input(), [&](const Blob& x) {
+  return layer.graph.as_nchw(layer.input(), [&](const Blob& x) {
     return pool(layer, x, sliding, kAvgPoolExcludePadding);
   });
 }
@@ -214,18 +214,18 @@ Results upsample(Layer& layer) {
     return graph.op("upsample_bilinear",
                     {x, height, width, {"align_corners", grid == kAlignCornersTrue}});
   }
-  graph.need(ir::Opset::ios16);
+  graph.require_opset(ir::Opset::ios16);
   return graph.op("upsample_bilinear",
                   {x, height, width, {"align_corners", false}, {"half_pixel_centers", false}});
 }
 
 const char* sampling_mode(Layer& layer, int field) {
   using enum field::sampling_mode::Method;
-  return chosen(layer.params.message(field).integer(field::sampling_mode::kSamplingMethod),
-                {{kStrictAlignEndpointsMode, "STRICT_ALIGN_CORNERS"},
-                 {kAlignEndpointsMode, "ALIGN_CORNERS"},
-                 {kUpsampleMode, "DEFAULT"},
-                 {kRoiAlignMode, "OFFSET_CORNERS"}});
+  return enum_name(layer.params.message(field).integer(field::sampling_mode::kSamplingMethod),
+                   {{kStrictAlignEndpointsMode, "STRICT_ALIGN_CORNERS"},
+                    {kAlignEndpointsMode, "ALIGN_CORNERS"},
+                    {kUpsampleMode, "DEFAULT"},
+                    {kRoiAlignMode, "OFFSET_CORNERS"}});
 }
 
 Results resize_bilinear(Layer& layer) {
@@ -241,12 +241,12 @@ Results crop_resize(Layer& layer) {
   using enum field::crop_resize::Field;
   using enum field::box_coordinates_mode::Coordinates;
   const Integers size = layer.pair_or(kTargetSize, 1);
-  const char* box_mode =
-      chosen(layer.params.message(kBoxIndicesMode).integer(field::box_coordinates_mode::kBoxMode),
-             {{kCornersHeightFirst, "CORNERS_HEIGHT_FIRST"},
-              {kCornersWidthFirst, "CORNERS_WIDTH_FIRST"},
-              {kCenterSizeHeightFirst, "CENTER_SIZE_HEIGHT_FIRST"},
-              {kCenterSizeWidthFirst, "CENTER_SIZE_WIDTH_FIRST"}});
+  const char* box_mode = enum_name(
+      layer.params.message(kBoxIndicesMode).integer(field::box_coordinates_mode::kBoxMode),
+      {{kCornersHeightFirst, "CORNERS_HEIGHT_FIRST"},
+       {kCornersWidthFirst, "CORNERS_WIDTH_FIRST"},
+       {kCenterSizeHeightFirst, "CENTER_SIZE_HEIGHT_FIRST"},
+       {kCenterSizeWidthFirst, "CENTER_SIZE_WIDTH_FIRST"}});
   return layer.graph.op("crop_resize",
                         {{"x", layer.graph.with_rank(layer.input(), 4)},
                          {"roi", layer.input(1)},

@@ -38,7 +38,7 @@ Blob linear(Layer& layer, const Matrix& matrix, const Blob& x) {
   const Blob rows = x.rank() > 3 ? graph.reshape(x, Shape{-1, weight.size(1)}) : x;
   Blob y = graph.op("linear", {{"x", rows}, {"weight", weight}, {"bias", bias}});
   if (x.rank() <= 3) return y;
-  return graph.reshape(y, Sizes(x, 0, x.rank() - 1).then({weight.size(0)}));
+  return graph.reshape(y, Sizes(x, 0, x.rank() - 1).append({weight.size(0)}));
 }
 
 /// From rank 4 up, the last three axes hold the inputs, and the outputs lie along the first of
@@ -50,7 +50,7 @@ Results inner_product(Layer& layer) {
   if (x.rank() <= 3) return linear(layer, matrix, x);
   const Shape shape = matrix.shape(layer);
   const Blob y = linear(layer, matrix, layer.graph.reshape(x, Shape{-1, shape[1]}));
-  return layer.graph.reshape(y, Sizes(x, 0, x.rank() - 3).then({shape[0], 1, 1}));
+  return layer.graph.reshape(y, Sizes(x, 0, x.rank() - 3).append({shape[0], 1, 1}));
 }
 
 /// Looks up indices whose last `unit_axes` axes have size 1. The vectors lie along the first of
@@ -63,8 +63,8 @@ Blob embed(Layer& layer, const Matrix& matrix, int unit_axes) {
   Blob y = graph.op("gather", {{"x", table}, {"indices", indices}});
   if (const auto bias = matrix.bias(layer)) y = graph.op("add", {{"x", y}, {"y", bias}});
   return graph.reshape(y, Sizes(x, 0, x.rank() - unit_axes)
-                              .then({table.size(1)})
-                              .then(Shape::filled(unit_axes - 1, 1)));
+                              .append({table.size(1)})
+                              .append(Shape::filled(unit_axes - 1, 1)));
 }
 
 Results embedding(Layer& layer) {

@@ -24,7 +24,7 @@ Blob scale_and_shift(Layer& layer, Blob x, float scale, float shift) {
 
 /// One value, or one for each channel.
 Tensor per_channel(const Blob& x, Message weights) {
-  // Codes are padded to whole bytes, so they cannot say how many they are.
+  // Quantized weights are padded to whole bytes, so their count cannot be read from their size.
   const int64_t count = weights.has(field::weight_params::kQuantization) ? x.size(-3) : -1;
   return Weights(std::move(weights), {count}).decoded();
 }
@@ -36,7 +36,7 @@ Results prelu(Layer& layer, Message params) {
   if (alpha.count() == 1) {
     return graph.op("leaky_relu", {{"x", layer.input()}, {"alpha", alpha.values<float>()[0]}});
   }
-  return graph.on_images(layer.input(), [&](const Blob& x) {
+  return graph.as_nchw(layer.input(), [&](const Blob& x) {
     return graph.op("prelu", {{"x", x}, {"alpha", alpha}});
   });
 }
@@ -93,14 +93,14 @@ Results unary_function(Layer& layer) {
   using enum field::unary_function::Operation;
   const Blob x =
       scale_and_shift(layer, layer.input(), layer.real_or(kScale, 1), layer.params.fp32(kShift));
-  const char* op = chosen(layer.params.integer(kType), {{kSqrt, "sqrt"},
-                                                        {kRsqrt, "rsqrt"},
-                                                        {kInverse, "inverse"},
-                                                        {kPower, "pow"},
-                                                        {kExp, "exp"},
-                                                        {kLog, "log"},
-                                                        {kAbs, "abs"},
-                                                        {kThreshold, "maximum"}});
+  const char* op = enum_name(layer.params.integer(kType), {{kSqrt, "sqrt"},
+                                                           {kRsqrt, "rsqrt"},
+                                                           {kInverse, "inverse"},
+                                                           {kPower, "pow"},
+                                                           {kExp, "exp"},
+                                                           {kLog, "log"},
+                                                           {kAbs, "abs"},
+                                                           {kThreshold, "maximum"}});
   const std::string_view name = op;
   const float alpha = layer.params.fp32(kAlpha);
   if (name == "pow" && alpha == 2) return emit(layer, "square", x);
@@ -122,28 +122,29 @@ Results with_alpha_and_beta(Layer& layer) {
 
 Results gelu(Layer& layer) {
   using enum field::gelu::GeluMode;
-  const char* mode = chosen(layer.params.integer(field::gelu::kMode),
-                            {{kExact, "EXACT"},
-                             {kTanhApproximation, "TANH_APPROXIMATION"},
-                             {kSigmoidApproximation, "SIGMOID_APPROXIMATION"}});
+  const char* mode = enum_name(layer.params.integer(field::gelu::kMode),
+                               {{kExact, "EXACT"},
+                                {kTanhApproximation, "TANH_APPROXIMATION"},
+                                {kSigmoidApproximation, "SIGMOID_APPROXIMATION"}});
   return layer.graph.op("gelu", {{"x", layer.input()}, {"mode", mode}});
 }
 
 /// log(x + sqrt(x^2 + offset)). MIL has no inverse of sinh or cosh.
-Blob area_function(Layer& layer, const Blob& x, float offset) {
+Blob log_x_plus_root(Layer& layer, const Blob& x, float offset) {
   const Blob root = emit(layer, "sqrt", emit(layer, "add", emit(layer, "square", x), offset));
   return emit(layer, "log", emit(layer, "add", x, root));
 }
 
 Results inverse_sinh(Layer& layer) {
-  const Blob size = area_function(layer, emit(layer, "abs", layer.input()), 1);
+  const Blob size = log_x_plus_root(layer, emit(layer, "abs", layer.input()), 1);
   return emit(layer, "mul", size, emit(layer, "sign", layer.input()));
 }
 
-Results inverse_cosh(Layer& layer) { return area_function(layer, layer.input(), -1); }
+Results inverse_cosh(Layer& layer) { return log_x_plus_root(layer, layer.input(), -1); }
 
-/// Joins all the inputs, or the only one and the layer's `alpha`.
-Blob joined(Layer& layer) {
+/// Folds the inputs with the layer's binary op. A single input is combined with the layer's
+/// `alpha`.
+Blob fold_inputs(Layer& layer) {
   Blob result = layer.input();
   if (layer.inputs.size() == 1) {
     // `alpha` is the only field of these layers, but not always the first.
@@ -155,17 +156,19 @@ Blob joined(Layer& layer) {
   return result;
 }
 
-Results binary(Layer& layer) { return joined(layer); }
+Results binary(Layer& layer) { return fold_inputs(layer); }
 
-Results extreme(Layer& layer) { return layer.inputs.size() == 1 ? layer.input() : joined(layer); }
+Results max_or_min(Layer& layer) {
+  return layer.inputs.size() == 1 ? layer.input() : fold_inputs(layer);
+}
 
 Results average(Layer& layer) {
-  return emit(layer, "real_div", joined(layer), static_cast<float>(layer.inputs.size()));
+  return emit(layer, "real_div", fold_inputs(layer), static_cast<float>(layer.inputs.size()));
 }
 
 Results logical(Layer& layer) {
-  for (Blob& x : layer.inputs) x = layer.graph.truth(x);
-  return layer.inputs.size() == 1 ? unary(layer) : joined(layer);
+  for (Blob& x : layer.inputs) x = layer.graph.to_bool(x);
+  return layer.inputs.size() == 1 ? unary(layer) : fold_inputs(layer);
 }
 
 Results where(Layer& layer) {
@@ -177,10 +180,10 @@ Results where(Layer& layer) {
   if (condition.shape != a.shape && condition.shape != b.shape && condition.shape != Shape{1}) {
     a = emit(layer, "mul", a, graph.fill(Sizes(condition), 1));
   }
-  return graph.op("select", {{"cond", graph.truth(condition)}, {"a", a}, {"b", b}});
+  return graph.op("select", {{"cond", graph.to_bool(condition)}, {"a", a}, {"b", b}});
 }
 
-/// Joins `x` with weights whose shape is [1], [C], [1, H, W] or [C, H, W].
+/// Applies a binary op to `x` and weights whose shape is [1], [C], [1, H, W] or [C, H, W].
 Blob with_weights(Layer& layer, const char* op, const Blob& x, int shape_field, int field) {
   Shape shape = layer.shape(shape_field);
   if (shape.rank() == 1 && shape[0] != 1) shape.append({1, 1});
@@ -206,8 +209,8 @@ constexpr LayerKind kElementwiseLayers[] = {
     {layer_kind::kAverage, from_end, average, "add"},
     {layer_kind::kScale, from_end, scale},
     {layer_kind::kBias, from_end, bias},
-    {layer_kind::kMax, from_end, extreme, "maximum"},
-    {layer_kind::kMin, from_end, extreme, "minimum"},
+    {layer_kind::kMax, from_end, max_or_min, "maximum"},
+    {layer_kind::kMin, from_end, max_or_min, "minimum"},
     {layer_kind::kCopy, exact, copy},
     {layer_kind::kClip, from_end, with_alpha_and_beta, "clip"},
     {layer_kind::kCeil, from_end, unary, "ceil"},

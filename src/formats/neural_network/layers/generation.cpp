@@ -22,16 +22,18 @@ Results get_shape(Layer& layer) { return layer.graph.vector_of(Sizes(layer.input
 
 // Most of these layers come in three forms, by where they find the shape of their result.
 
-/// That of the last input.
-Blob like(Layer& layer, int /*field*/) {
+/// *Like layers: the shape of the last input.
+Blob like_shape(Layer& layer, int /*field*/) {
   return layer.graph.vector_of(Sizes(layer.input(layer.inputs.size() - 1)));
 }
 
-/// In a field.
-Blob fixed(Layer& layer, int field) { return layer.graph.vector_of(Sizes(layer.shape(field))); }
+/// *Static layers: a field.
+Blob static_shape(Layer& layer, int field) {
+  return layer.graph.vector_of(Sizes(layer.shape(field)));
+}
 
-/// In the contents of the last input.
-Blob dynamic(Layer& layer, int /*field*/) {
+/// *Dynamic layers: the values of the last input.
+Blob dynamic_shape(Layer& layer, int /*field*/) {
   return layer.graph.indices(layer.input(layer.inputs.size() - 1));
 }
 
@@ -53,7 +55,7 @@ Results broadcast(Layer& layer) {
 }
 
 template <ShapeSource shape>
-Results draw(Layer& layer) {
+Results normal_or_uniform(Layer& layer) {
   using enum field::random_normal_like::Field;
   const bool normal = std::string_view(layer.op) == "random_normal";
   return layer.graph.op(layer.op,
@@ -122,12 +124,13 @@ Results band_part(Layer& layer) {
               layer.params.integer(kNumUpper));
 }
 
-/// A band always holds the main diagonal. A triangle without it is what some other band leaves.
+/// band_part always keeps the main diagonal, so a triangle without it is built as the complement of
+/// a band.
 Blob outside_band(Layer& layer, int64_t lower, int64_t upper) {
   Graph& graph = layer.graph;
   const Blob& x = layer.input();
   const Blob inside = band(layer, graph.fill(Sizes(x, x.rank() - 2, x.rank()), 1), lower, upper);
-  return graph.op("select", {{"cond", graph.truth(inside)}, {"a", 0.0F}, {"b", x}});
+  return graph.op("select", {{"cond", graph.to_bool(inside)}, {"a", 0.0F}, {"b", x}});
 }
 
 int64_t diagonal_of(Layer& layer) {
@@ -150,21 +153,21 @@ constexpr LayerKind kGenerationLayers[] = {
     {layer_kind::kRangeDynamic, exact, range},
     {layer_kind::kGetShape, exact, get_shape},
     {layer_kind::kLoadConstantND, exact, load_constant_nd},
-    {layer_kind::kFillLike, exact, fill<like>},
-    {layer_kind::kFillStatic, exact, fill<fixed>},
-    {layer_kind::kFillDynamic, exact, fill<dynamic>},
-    {layer_kind::kBroadcastToLike, exact, broadcast<like>},
-    {layer_kind::kBroadcastToStatic, exact, broadcast<fixed>},
-    {layer_kind::kBroadcastToDynamic, exact, broadcast<dynamic>},
-    {layer_kind::kRandomNormalLike, exact, draw<like>, "random_normal"},
-    {layer_kind::kRandomNormalStatic, exact, draw<fixed>, "random_normal"},
-    {layer_kind::kRandomNormalDynamic, exact, draw<dynamic>, "random_normal"},
-    {layer_kind::kRandomUniformLike, exact, draw<like>, "random_uniform"},
-    {layer_kind::kRandomUniformStatic, exact, draw<fixed>, "random_uniform"},
-    {layer_kind::kRandomUniformDynamic, exact, draw<dynamic>, "random_uniform"},
-    {layer_kind::kRandomBernoulliLike, exact, bernoulli<like>},
-    {layer_kind::kRandomBernoulliStatic, exact, bernoulli<fixed>},
-    {layer_kind::kRandomBernoulliDynamic, exact, bernoulli<dynamic>},
+    {layer_kind::kFillLike, exact, fill<like_shape>},
+    {layer_kind::kFillStatic, exact, fill<static_shape>},
+    {layer_kind::kFillDynamic, exact, fill<dynamic_shape>},
+    {layer_kind::kBroadcastToLike, exact, broadcast<like_shape>},
+    {layer_kind::kBroadcastToStatic, exact, broadcast<static_shape>},
+    {layer_kind::kBroadcastToDynamic, exact, broadcast<dynamic_shape>},
+    {layer_kind::kRandomNormalLike, exact, normal_or_uniform<like_shape>, "random_normal"},
+    {layer_kind::kRandomNormalStatic, exact, normal_or_uniform<static_shape>, "random_normal"},
+    {layer_kind::kRandomNormalDynamic, exact, normal_or_uniform<dynamic_shape>, "random_normal"},
+    {layer_kind::kRandomUniformLike, exact, normal_or_uniform<like_shape>, "random_uniform"},
+    {layer_kind::kRandomUniformStatic, exact, normal_or_uniform<static_shape>, "random_uniform"},
+    {layer_kind::kRandomUniformDynamic, exact, normal_or_uniform<dynamic_shape>, "random_uniform"},
+    {layer_kind::kRandomBernoulliLike, exact, bernoulli<like_shape>},
+    {layer_kind::kRandomBernoulliStatic, exact, bernoulli<static_shape>},
+    {layer_kind::kRandomBernoulliDynamic, exact, bernoulli<dynamic_shape>},
     {layer_kind::kCategoricalDistribution, exact, categorical},
     {layer_kind::kMatrixBandPart, exact, band_part},
     {layer_kind::kLowerTriangular, exact, lower_triangle},

@@ -109,7 +109,7 @@ Results crop(Layer& layer) {
                              {"crop_width", Integers{borders[2], borders[3]}}});
   }
   const Blob& like = layer.input(1);
-  const Sizes sizes = Sizes(x, 0, x.rank() - 2).then(like, like.rank() - 2, like.rank());
+  const Sizes sizes = Sizes(x, 0, x.rank() - 2).append(like, like.rank() - 2, like.rank());
   Integers begin = layer.pair_or(kOffset, 0);
   begin.insert(begin.begin(), x.rank() - 2, 0);
   return graph.op("slice_by_size", {{"x", x}, {"begin", begin}, {"size", graph.vector_of(sizes)}});
@@ -147,13 +147,13 @@ Results gather_nd(Layer& layer) {
 
 const char* scatter_mode(Layer& layer, int field) {
   using enum field::scatter::ScatterMode;
-  return chosen(layer.params.integer(field), {{kScatterUpdate, "update"},
-                                              {kScatterAdd, "add"},
-                                              {kScatterSub, "sub"},
-                                              {kScatterMul, "mul"},
-                                              {kScatterDiv, "div"},
-                                              {kScatterMax, "max"},
-                                              {kScatterMin, "min"}});
+  return enum_name(layer.params.integer(field), {{kScatterUpdate, "update"},
+                                                 {kScatterAdd, "add"},
+                                                 {kScatterSub, "sub"},
+                                                 {kScatterMul, "mul"},
+                                                 {kScatterDiv, "div"},
+                                                 {kScatterMax, "max"},
+                                                 {kScatterMin, "min"}});
 }
 
 Results scatter(Layer& layer) {
@@ -198,7 +198,7 @@ Results top_k(Layer& layer) {
                      {"ascending", layer.flag(kUseBottomK)}},
                     2);
   }
-  // MIL's k is a constant, so one that is an input cuts a full sort short.
+  // MIL's k is a constant, so a k that is an input needs a full sort and a slice.
   const Blob indices = slice_along(layer, sorted_indices(layer, axis, layer.flag(kUseBottomK)),
                                    axis, graph.integers({0}), index_input(layer, 1));
   return Blobs{graph.op("gather_along_axis", {{"x", x}, {"indices", indices}, {"axis", axis}}),

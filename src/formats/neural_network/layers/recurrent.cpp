@@ -11,7 +11,8 @@ const char* activation_name(Message activation) {
   using enum field::activation_params::Field;
   using enum field::activation_linear::Field;
   const int kind = activation.highest_number();
-  // MIL's gates have no place for scales. Those that are not set have their usual values.
+  // MIL's gate activations take no alpha and beta, so these must be unset or have their usual
+  // values.
   const auto has_usual = [&](float alpha, float beta) {
     Message scales = activation.message(kind);
     return scales.highest_number() == 0 ||
@@ -45,12 +46,12 @@ class Recurrence {
         layer_(layer),
         graph_(layer.graph) {
     require(inputs > 0 && hidden > 0, "it has {} inputs and {} outputs", inputs, hidden);
-    x = graph_.reshape(layer.input(), Sizes(layer.input(), 0, 2).then({inputs}));
+    x = graph_.reshape(layer.input(), Sizes(layer.input(), 0, 2).append({inputs}));
   }
 
   /// The state that an input holds, or zeros if the layer has no such input.
   Blob state(size_t input) {
-    if (input >= layer_.inputs.size()) return graph_.fill(Sizes(x, 1, 2).then({hidden}), 0);
+    if (input >= layer_.inputs.size()) return graph_.fill(Sizes(x, 1, 2).append({hidden}), 0);
     return graph_.reshape(layer_.input(input), Shape{-1, hidden});
   }
 
@@ -184,7 +185,8 @@ LstmWeights lstm_weights(Recurrence& r, Message& settings, Message weights) {
   return result;
 }
 
-/// A layer with two sets of weights runs both ways, and takes and gives each way's states apart.
+/// A layer with two sets of weights is bidirectional, and has separate state inputs and outputs for
+/// each direction.
 Results lstm(Layer& layer) {
   using enum field::uni_directional_lstm::Field;
   using enum field::lstm_params::Field;
@@ -193,16 +195,17 @@ Results lstm(Layer& layer) {
   Message settings = layer.params.message(kParams);
   const std::vector<std::string_view> sets = layer.params.repeated(kWeightParams);
   require(sets.size() == 1 || sets.size() == 2, "it has {} sets of weights", sets.size());
-  const bool both_ways = sets.size() == 2;
+  const bool bidirectional = sets.size() == 2;
   const std::vector<const char*> activations = activations_of(layer, kActivations, 3);
   if (settings.integer(kCoupledInputAndForgetGate) != 0 &&
       !std::string_view(activations[0]).ends_with("sigmoid")) {
     fail(ErrorCode::unsupported, "an ML Program can couple only gates that are sigmoids");
   }
   const LstmWeights forward = lstm_weights(r, settings, Message(sets[0]));
-  const LstmWeights back = both_ways ? lstm_weights(r, settings, Message(sets[1])) : LstmWeights();
+  const LstmWeights back =
+      bidirectional ? lstm_weights(r, settings, Message(sets[1])) : LstmWeights();
   const auto state = [&](size_t input) {
-    if (!both_ways) return r.state(input);
+    if (!bidirectional) return r.state(input);
     return graph.op("concat", {{"values", Blobs{r.state(input), r.state(input + 2)}}, {"axis", 1}});
   };
   const float clip = settings.fp32(kCellClipThreshold);
@@ -218,14 +221,14 @@ Results lstm(Layer& layer) {
                                 {"weight_hh_back", back.state},
                                 {"bias_back", back.bias},
                                 {"peephole_back", back.peepholes},
-                                {"direction", both_ways ? "bidirectional" : r.direction()},
+                                {"direction", bidirectional ? "bidirectional" : r.direction()},
                                 {"output_sequence", settings.integer(kSequenceOutput) != 0},
                                 {"recurrent_activation", activations[0]},
                                 {"cell_activation", activations[1]},
                                 {"activation", activations[2]},
                                 {"clip", clip != 0 ? clip : 50.0F}},
                                3);
-  if (!both_ways) return r.results(plain);
+  if (!bidirectional) return r.results(plain);
   const Blobs h = graph.op("split", {{"x", plain[1]}, {"num_splits", 2}, {"axis", 1}}, 2);
   const Blobs c = graph.op("split", {{"x", plain[2]}, {"num_splits", 2}, {"axis", 1}}, 2);
   return r.results({plain[0], h[0], c[0], h[1], c[1]});

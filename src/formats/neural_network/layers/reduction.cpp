@@ -24,20 +24,20 @@ Results reduce_planes(Layer& layer) {
   using enum field::reduce::ReduceOperation;
   using enum field::reduce::ReduceAxis;
   const int64_t mode = layer.params.integer(kMode);
-  const char* op = chosen(mode, {{kSum, "reduce_sum"},
-                                 {kAvg, "reduce_mean"},
-                                 {kProd, "reduce_prod"},
-                                 {kLogsum, "reduce_sum"},
-                                 {kSumsquare, "reduce_sum_square"},
-                                 {kL1, "reduce_l1_norm"},
-                                 {kL2, "reduce_l2_norm"},
-                                 {kMax, "reduce_max"},
-                                 {kMin, "reduce_min"},
-                                 {kArgmax, "reduce_argmax"}});
+  const char* op = enum_name(mode, {{kSum, "reduce_sum"},
+                                    {kAvg, "reduce_mean"},
+                                    {kProd, "reduce_prod"},
+                                    {kLogsum, "reduce_sum"},
+                                    {kSumsquare, "reduce_sum_square"},
+                                    {kL1, "reduce_l1_norm"},
+                                    {kL2, "reduce_l2_norm"},
+                                    {kMax, "reduce_max"},
+                                    {kMin, "reduce_min"},
+                                    {kArgmax, "reduce_argmax"}});
   Integers axes;
   for (const char axis :
-       std::string_view(chosen(layer.params.integer(kAxis),
-                               {{kChw, "CHW"}, {kHw, "HW"}, {kC, "C"}, {kH, "H"}, {kW, "W"}}))) {
+       std::string_view(enum_name(layer.params.integer(kAxis),
+                                  {{kChw, "CHW"}, {kHw, "HW"}, {kC, "C"}, {kH, "H"}, {kW, "W"}}))) {
     axes.push_back(axis == 'C' ? -3 : axis == 'H' ? -2 : -1);
   }
   Blob x = layer.input();
@@ -59,7 +59,7 @@ Results reduce(Layer& layer) {
   return layer.graph.op(layer.op, {{"x", x}, {"axes", axes}, {"keep_dims", layer.flag(kKeepDims)}});
 }
 
-Results arg_extreme(Layer& layer) {
+Results argmax_or_argmin(Layer& layer) {
   using enum field::arg_max::Field;
   return layer.graph.op(layer.op, {{"x", layer.input()},
                                    {"axis", layer.params.integer(kAxis)},
@@ -76,7 +76,7 @@ Results cumsum(Layer& layer) {
                                {"reverse", layer.flag(kReverse)}});
   };
   if (layer.inputs.size() == 1) return along(layer.params.integer(kAxis));
-  // MIL's axis is a constant, so an axis that is an input chooses among them all.
+  // MIL's axis is a constant, so for an axis that is an input, sum along each axis and select one.
   const int rank = layer.input().rank();
   const Blob wanted = graph.op(
       "mod",
@@ -118,7 +118,7 @@ Results batch_norm(Layer& layer) {
   const float epsilon = layer.real_or(kEpsilon, 1e-5F);
   const Blob gamma = layer.dense(kGamma, channels, "gamma");
   const Blob beta = layer.dense(kBeta, channels, "beta");
-  return graph.on_images(layer.input(), [&](const Blob& x) {
+  return graph.as_nchw(layer.input(), [&](const Blob& x) {
     if (!layer.flag(kComputeMeanVar)) {
       return graph.op("batch_norm", {{"x", x},
                                      {"mean", layer.dense(kMean, channels, "mean")},
@@ -165,7 +165,7 @@ Results l2_norm(Layer& layer) {
 
 Results local_response_norm(Layer& layer) {
   using enum field::lrn::Field;
-  return layer.graph.on_images(layer.input(), [&](const Blob& x) {
+  return layer.graph.as_nchw(layer.input(), [&](const Blob& x) {
     return layer.graph.op("local_response_norm", {{"x", x},
                                                   {"size", layer.params.integer(kLocalSize)},
                                                   {"alpha", layer.params.fp32(kAlpha)},
@@ -182,8 +182,8 @@ constexpr LayerKind kReductionLayers[] = {
     {layer_kind::kLrn, from_end, local_response_norm},
     {layer_kind::kReduce, from_end, reduce_planes},
     {layer_kind::kSoftmaxND, exact, softmax_nd},
-    {layer_kind::kArgMin, exact, arg_extreme, "reduce_argmin"},
-    {layer_kind::kArgMax, exact, arg_extreme, "reduce_argmax"},
+    {layer_kind::kArgMin, exact, argmax_or_argmin, "reduce_argmin"},
+    {layer_kind::kArgMax, exact, argmax_or_argmin, "reduce_argmax"},
     {layer_kind::kReduceL1, exact, reduce, "reduce_l1_norm"},
     {layer_kind::kReduceL2, exact, reduce, "reduce_l2_norm"},
     {layer_kind::kReduceMax, exact, reduce, "reduce_max"},

@@ -26,7 +26,7 @@ Results flatten(Layer& layer) {
   if (layer.params.integer(field::flatten::kMode) != field::flatten::kChannelFirst) {
     x = permute_last(layer, x, {1, 2, 0});
   }
-  return layer.graph.reshape(x, Sizes(x, 0, x.rank() - 3).then({-1, 1, 1}));
+  return layer.graph.reshape(x, Sizes(x, 0, x.rank() - 3).append({-1, 1, 1}));
 }
 
 Results reshape_planes(Layer& layer) {
@@ -44,9 +44,9 @@ Results reshape_planes(Layer& layer) {
   Sizes sizes(x, 0, std::max(x.rank() - 3, 0));
   if (target.rank() == 4 && (x.rank() == 5 || target[0] != 1)) {
     x = layer.graph.with_rank(x, 5);
-    sizes = Sizes(target.slice(0, 1)).then(x, 1, 2);
+    sizes = Sizes(target.slice(0, 1)).append(x, 1, 2);
   }
-  const Blob y = layer.graph.reshape(x, sizes.then(planes));
+  const Blob y = layer.graph.reshape(x, sizes.append(planes));
   return channels_last ? permute_last(layer, y, {2, 0, 1}) : y;
 }
 
@@ -71,17 +71,18 @@ Results reorganize(Layer& layer) {
   using enum field::reorganize_data::Field;
   using enum field::reorganize_data::ReorganizationType;
   const int64_t mode = layer.params.integer(kMode);
-  const char* op = chosen(mode, {{kSpaceToDepth, "space_to_depth"},
-                                 {kDepthToSpace, "depth_to_space"},
-                                 {kPixelShuffle, "pixel_shuffle"}});
+  const char* op = enum_name(mode, {{kSpaceToDepth, "space_to_depth"},
+                                    {kDepthToSpace, "depth_to_space"},
+                                    {kPixelShuffle, "pixel_shuffle"}});
   const Operand block(mode == kPixelShuffle ? "upscale_factor" : "block_size",
                       layer.params.integer(kBlockSize));
-  return layer.graph.on_images(layer.input(), [&](const Blob& x) {
+  return layer.graph.as_nchw(layer.input(), [&](const Blob& x) {
     return layer.graph.op(op, {{"x", x}, block});
   });
 }
 
-/// An image has a batch axis that a network converted with a rank-3 input does not count.
+/// Permutes the last axes only: an image has a batch axis that a network converted with a rank-3
+/// input does not count.
 Results transpose(Layer& layer) {
   return permute_last(layer, layer.input(), layer.params.integers(field::transpose::kAxes));
 }
@@ -149,7 +150,7 @@ Results stack(Layer& layer) {
       "stack", {{"values", layer.inputs}, {"axis", layer.params.integer(field::stack::kAxis)}});
 }
 
-/// Without `sizes` the parts are equal, but that the first ones share what is left over.
+/// Without `sizes` the parts are equal, except that the first ones share the remainder.
 Blobs split_along(Layer& layer, int64_t axis, Integers sizes) {
   const Blob& x = layer.input();
   const auto parts = static_cast<int64_t>(layer.output_count);
