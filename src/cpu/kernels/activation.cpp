@@ -66,7 +66,7 @@ void activate_floats(const Activation& activation, const float* from, float* to,
 #undef RUSSET_CASE
 }
 
-void recode(const Source& x, const Sink& y, int64_t count) {
+void convert_stream(const Source& x, const Sink& y, int64_t count) {
   const Reader read(x);
   const Writer write(y);
   for_vectors(count, [&](int64_t i, auto n) RUSSET_LOOP_BODY { write(read(i, n), i, n); });
@@ -80,14 +80,14 @@ namespace russet::kernels {
 namespace {
 
 HWY_EXPORT(activate_floats);
-HWY_EXPORT(recode);
+HWY_EXPORT(convert_stream);
 
-void recode(const Source& x, const Sink& y, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(recode)(x, y, count);
+void convert_stream(const Source& x, const Sink& y, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(convert_stream)(x, y, count);
 }
 
 void activate_stream(const Activation& activation, const Source& x, const Sink& y, int64_t count) {
-  if (activation.kind == Activation::Kind::none) return recode(x, y, count);
+  if (activation.kind == Activation::Kind::none) return convert_stream(x, y, count);
   if (!x.encoding.is_quantized() && !y.encoding.is_quantized() && !y.clamps()) {
     return activate(activation, static_cast<const float*>(x.data), static_cast<float*>(y.data),
                     count, y.rounds);
@@ -96,9 +96,9 @@ void activate_stream(const Activation& activation, const Source& x, const Sink& 
   alignas(64) float block[kBlock];
   for (int64_t done = 0; done < count; done += kBlock) {
     const int64_t size = std::min(kBlock, count - done);
-    recode(x.from(done), {block}, size);
+    convert_stream(x.from(done), {block}, size);
     activate(activation, block, block, size);
-    recode({block}, y.from(done), size);
+    convert_stream({block}, y.from(done), size);
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace russet::kernels {
 
-/// A function of one float that has a vector routine. Every one passes NaN on.
+/// A function of one float that has a vector routine. All of them propagate NaN.
 struct Activation {
   enum class Kind {
     none,

@@ -21,13 +21,14 @@ void scale_row(float* row, int64_t count, Floats factor) {
   for (int64_t i = 0; i < count; i += kLanes) store(load(row + i) * factor, row + i);
 }
 
-/// The softmax of one query, over the keys so far. Its weights are relative to the highest score.
-struct RunningSoftmax {
+/// The online softmax of one query, as in FlashAttention. Its weights are relative to the highest
+/// score so far.
+struct OnlineSoftmax {
   /// Finite, so that keys which are all masked get weights of zero.
   float highest = std::numeric_limits<float>::lowest();
   float total = 0;
 
-  /// Turns more scores into weights, and returns the factor by which the earlier ones shrink.
+  /// Turns more scores into weights, and returns the factor that rescales the earlier ones.
   HWY_INLINE Floats add(float* scores, int64_t count, float scale, const float* mask) {
     Floats top = splat(highest);
     for_vectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
@@ -45,10 +46,10 @@ struct RunningSoftmax {
       store(weight, scores + i);
       sum += weight;
     }
-    const Floats shrink = exp(splat(highest) - top);
+    const Floats rescale = exp(splat(highest) - top);
     highest = hn::GetLane(top);
-    total = total * hn::GetLane(shrink) + sum_of_lanes(sum);
-    return shrink;
+    total = total * hn::GetLane(rescale) + sum_of_lanes(sum);
+    return rescale;
   }
 };
 
@@ -62,15 +63,16 @@ void attend_block(const Attention& head, Span queries, float* scratch) {
                    .weights = head.key,
                    .epilogue = {.output = {scores}, .stride = score_stride(head)}};
   score.inputs.data = static_cast<const float*>(head.query.data) + head.query.rows[queries.first];
-  Product mix = {.rows = queries.count,
-                 .columns = head.value_depth,
-                 .inputs = {.data = scores, .rows = {.stride = score_stride(head)}},
-                 .weights = head.value,
-                 .epilogue = {.residual = {sums}, .output = {sums}, .stride = sum_stride(head)}};
+  Product weighted_sum = {
+      .rows = queries.count,
+      .columns = head.value_depth,
+      .inputs = {.data = scores, .rows = {.stride = score_stride(head)}},
+      .weights = head.value,
+      .epilogue = {.residual = {sums}, .output = {sums}, .stride = sum_stride(head)}};
 
-  RunningSoftmax softmax[kQueries];
+  OnlineSoftmax softmax[kQueries];
   for (int64_t key = 0; key < head.keys; key += kKeys) {
-    const int64_t count = score.columns = mix.depth = std::min(kKeys, head.keys - key);
+    const int64_t count = score.columns = weighted_sum.depth = std::min(kKeys, head.keys - key);
     multiply_one(score);
     for (int64_t q = 0; q < queries.count; ++q) {
       const float* mask =
@@ -78,14 +80,15 @@ void attend_block(const Attention& head, Span queries, float* scratch) {
       scale_row(sums + q * sum_stride(head), head.value_depth,
                 softmax[q].add(scores + q * score_stride(head), count, head.scale, mask));
     }
-    multiply_one(mix);
+    multiply_one(weighted_sum);
     score.weights.first += count * (head.key.transposed ? head.key.stride : 1);
-    mix.weights.first += count * (head.value.transposed ? 1 : head.value.stride);
+    weighted_sum.weights.first += count * (head.value.transposed ? 1 : head.value.stride);
   }
   for (int64_t q = 0; q < queries.count && head.keys > 0; ++q) {
     scale_row(sums + q * sum_stride(head), head.value_depth, splat(1 / softmax[q].total));
   }
-  finish(Finisher(head.epilogue), queries, {0, head.value_depth}, sums, sum_stride(head));
+  apply_epilogue(EpilogueKernel(head.epilogue), queries, {0, head.value_depth}, sums,
+                 sum_stride(head));
 }
 
 }  // namespace
@@ -97,7 +100,8 @@ int64_t attention_scratch(const Attention& head) {
 void attend(int64_t count, FunctionRef<Attention(int64_t)> head_at, float* scratch,
             ThreadPool& pool) {
   const Attention first = head_at(0);
-  // Not by the number of threads: few rows are summed in another order than many.
+  // The block size ignores the thread count, so that results do too: a block of few rows is summed
+  // in a different order.
   const int64_t step = rows_per_block(first.queries, kQueries, 1, 1);
   const int64_t blocks = ceil_div(first.queries, step);
   pool.run(count * blocks, [&](int64_t task, int worker) HWY_ATTR {

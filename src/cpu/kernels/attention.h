@@ -13,7 +13,7 @@ struct Attention {
   int64_t keys = 0;
   int64_t depth = 0;
   int64_t value_depth = 0;
-  /// Evenly spaced.
+  /// Its rows must have a stride, not a table.
   Inputs query;
   /// [depth, keys] and [keys, value_depth].
   Weights key;
@@ -25,11 +25,11 @@ struct Attention {
   Epilogue epilogue;
 };
 
-/// The floats that each worker needs.
+/// The size of each worker's scratch, in floats.
 int64_t attention_scratch(const Attention& head);
 
 /// Computes `count` heads that differ only in where their operands lie. The scores are made a block
-/// at a time, and never all held.
+/// at a time, so the full matrix is never stored.
 void attend(int64_t count, FunctionRef<Attention(int64_t)> head_at, float* scratch,
             ThreadPool& pool);
 

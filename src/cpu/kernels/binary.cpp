@@ -28,7 +28,7 @@ void combine_run(BinaryOp op, const Source& x, const Source& y, const Sink& out,
       write(apply(known, read_x(i, n), read_y(i, n)), i, n);
     });
   };
-  // The commonest ops get loops that do not ask which op it is.
+  // The commonest ops get loops without a branch on the op.
   if (op == BinaryOp::add) return loop(BinaryOp::add);
   if (op == BinaryOp::mul) return loop(BinaryOp::mul);
   loop(op);

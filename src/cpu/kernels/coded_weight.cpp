@@ -9,17 +9,17 @@ namespace russet::kernels {
 namespace {
 
 /// Neighbouring elements whose blocks are numbered consecutively.
-struct Stretch {
+struct Segment {
   int64_t first;
   int64_t count;
   int64_t first_block;
-  /// The neighbours in one block, and how many of the first block come before `first`.
+  /// The consecutive elements in a block, and how many of the first block's come before `first`.
   int64_t block_size;
   int64_t skipped;
 
   int64_t blocks() const { return ceil_div(skipped + count, block_size); }
 
-  /// Calls `visit(block, begin, end)`, with all three counted from the start of the stretch.
+  /// Calls `visit(block, begin, end)`, with all three counted from the start of the segment.
   template <typename Visit>
   void for_blocks(const Visit& visit) const {
     for (int64_t block = 0, begin = 0; begin < count; ++block) {
@@ -30,8 +30,8 @@ struct Stretch {
   }
 };
 
-/// The longest stretch from `first`, up to `limit` elements.
-Stretch stretch_from(const CodedWeight& weight, int64_t first, int64_t limit) {
+/// The longest segment from `first`, up to `limit` elements.
+Segment segment_from(const CodedWeight& weight, int64_t first, int64_t limit) {
   int axis = weight.shape.rank() - 1;
   int64_t inner = 1;
   for (; axis > 0 && weight.blocks[axis] == 1; --axis) inner *= weight.shape[axis];
@@ -48,23 +48,24 @@ Stretch stretch_from(const CodedWeight& weight, int64_t first, int64_t limit) {
   return {first, std::min(limit, row_length - column), block, block_size, column % block_size};
 }
 
-void decode_affine(const CodedWeight& weight, const Stretch& stretch, float* out) {
+void decode_affine(const CodedWeight& weight, const Segment& segment, float* out) {
   float scales[kUnpackRun];
   float offsets[kUnpackRun];
-  widen(weight.codes, stretch.first, stretch.count, out);
-  widen(weight.scales, stretch.first_block, stretch.blocks(), scales);
+  widen(weight.codes, segment.first, segment.count, out);
+  widen(weight.scales, segment.first_block, segment.blocks(), scales);
   if (weight.offsets) {
-    widen(*weight.offsets, stretch.first_block, stretch.blocks(), offsets);
+    widen(*weight.offsets, segment.first_block, segment.blocks(), offsets);
   } else {
-    std::fill_n(offsets, stretch.blocks(), 0.0F);
+    std::fill_n(offsets, segment.blocks(), 0.0F);
   }
-  // Each step is taken in fp16, but for a subtraction that an fp32 offset widens.
+  // For an fp16 weight each step rounds to fp16, except the subtraction of an fp32 offset.
   const bool half = weight.dtype == DType::fp16;
   const Rounding rounding = {half && weight.offsets && weight.offsets->dtype() == DType::fp16,
                              half};
-  if (stretch.block_size == 1)
-    return shift_and_scale(out, stretch.count, offsets, scales, rounding);
-  stretch.for_blocks([&](int64_t block, int64_t begin, int64_t end) {
+  if (segment.block_size == 1) {
+    return shift_and_scale(out, segment.count, offsets, scales, rounding);
+  }
+  segment.for_blocks([&](int64_t block, int64_t begin, int64_t end) {
     shift_and_scale(out + begin, end - begin, offsets[block], scales[block], rounding);
   });
 }
@@ -97,20 +98,20 @@ void pick_components(const CodedWeight& weight, const float* table, int64_t inne
   }
 }
 
-void decode_palette(const CodedWeight& weight, const Stretch& stretch, float* out) {
+void decode_palette(const CodedWeight& weight, const Segment& segment, float* out) {
   const int64_t table_size = weight.table.shape()[1] * weight.vector_size;
-  const float* tables = weight.table.values<float>().data() + stretch.first_block * table_size;
+  const float* tables = weight.table.values<float>().data() + segment.first_block * table_size;
   if (weight.vector_size == 1) {
     uint8_t codes[kUnpackRun];
-    unpack(weight.codes, stretch.first, stretch.count, codes);
-    return stretch.for_blocks([&](int64_t block, int64_t begin, int64_t end) {
+    unpack(weight.codes, segment.first, segment.count, codes);
+    return segment.for_blocks([&](int64_t block, int64_t begin, int64_t end) {
       look_up(codes + begin, end - begin, tables + block * table_size, table_size, out + begin);
     });
   }
   const int64_t inner = weight.shape.slice(weight.vector_axis + 1).count();
-  stretch.for_blocks([&](int64_t block, int64_t begin, int64_t end) {
+  segment.for_blocks([&](int64_t block, int64_t begin, int64_t end) {
     const float* table = tables + block * table_size;
-    const int64_t first = stretch.first + begin;
+    const int64_t first = segment.first + begin;
     if (inner == 1) return copy_vectors(weight, table, first, end - begin, out + begin);
     pick_components(weight, table, inner, first, end - begin, out + begin);
   });
@@ -121,13 +122,13 @@ void decode_palette(const CodedWeight& weight, const Stretch& stretch, float* ou
 void decode(const CodedWeight& weight, int64_t first, int64_t count, float* out) {
   if (weight.coding == CodedWeight::Coding::plain) return widen(weight.codes, first, count, out);
   for (int64_t done = 0; done < count;) {
-    const Stretch stretch = stretch_from(weight, first + done, std::min(count - done, kUnpackRun));
+    const Segment segment = segment_from(weight, first + done, std::min(count - done, kUnpackRun));
     if (weight.coding == CodedWeight::Coding::affine) {
-      decode_affine(weight, stretch, out + done);
+      decode_affine(weight, segment, out + done);
     } else {
-      decode_palette(weight, stretch, out + done);
+      decode_palette(weight, segment, out + done);
     }
-    done += stretch.count;
+    done += segment.count;
   }
 }
 

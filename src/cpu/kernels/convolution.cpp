@@ -9,13 +9,13 @@ HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
 namespace {
 
-/// The channels whose sums are finished together.
+/// How many channels go through the epilogue at once.
 constexpr int64_t kChannels = 256;
 
-/// Calls `visit(out, tap)` for each tap that reads `position` of the input, and the output that it
-/// does so for.
+/// Calls `visit(out, tap)` for each tap that reads `position` of the input, with the output
+/// position that it belongs to.
 template <typename Visit>
-HWY_INLINE void for_readers(const WindowAxis& axis, int64_t position, const Visit& visit) {
+HWY_INLINE void for_taps_reading(const WindowAxis& axis, int64_t position, const Visit& visit) {
   const int64_t padded = position + axis.pad_before;
   for (int64_t out = std::min(padded / axis.stride, axis.output - 1); out >= 0; --out) {
     const int64_t distance = padded - out * axis.stride;
@@ -26,13 +26,13 @@ HWY_INLINE void for_readers(const WindowAxis& axis, int64_t position, const Visi
 
 /// Calls `visit(index)` with the position in [batch, pixels, taps] of each tap that reads a pixel.
 template <typename Visit>
-HWY_INLINE void for_readers(const Window& window, const PixelRow& at, int64_t x,
-                            const Visit& visit) {
+HWY_INLINE void for_taps_reading(const Window& window, const PixelRow& at, int64_t x,
+                                 const Visit& visit) {
   const int64_t taps = volume(window, &WindowAxis::kernel);
-  for_readers(window[0], at.z, [&](int64_t z, int64_t i) HWY_ATTR {
-    for_readers(window[1], at.y, [&](int64_t y, int64_t j) HWY_ATTR {
+  for_taps_reading(window[0], at.z, [&](int64_t z, int64_t i) HWY_ATTR {
+    for_taps_reading(window[1], at.y, [&](int64_t y, int64_t j) HWY_ATTR {
       const int64_t line = (at.image * window[0].output + z) * window[1].output + y;
-      for_readers(window[2], x, [&](int64_t out, int64_t k) HWY_ATTR {
+      for_taps_reading(window[2], x, [&](int64_t out, int64_t k) HWY_ATTR {
         visit((line * window[2].output + out) * taps +
               (i * window[1].kernel + j) * window[2].kernel + k);
       });
@@ -47,13 +47,13 @@ void gather_row(const Sliding& sliding, int64_t groups, const float* taps, const
   const int64_t channels = sliding.channels / groups;
   const int64_t group_size = sliding.batch * volume(window, &WindowAxis::output) *
                              volume(window, &WindowAxis::kernel) * channels;
-  const Finisher finisher(epilogue);
+  const EpilogueKernel epilogue_kernel(epilogue);
   HWY_ALIGN float sums[kChannels + kLanes];
   for (int64_t x = 0; x < window[2].input; ++x) {
     for (int64_t first = 0; first < sliding.channels; first += kChannels) {
       const int64_t count = std::min(kChannels, sliding.channels - first);
       std::fill_n(sums, count + kLanes, 0.0F);
-      for_readers(window, at, x, [&](int64_t tap) HWY_ATTR {
+      for_taps_reading(window, at, x, [&](int64_t tap) HWY_ATTR {
         const float* group = taps + first / channels * group_size + tap * channels;
         for (int64_t done = 0, c = first % channels; done < count; c = 0, group += group_size) {
           const int64_t run = std::min(count - done, channels - c);
@@ -63,7 +63,8 @@ void gather_row(const Sliding& sliding, int64_t groups, const float* taps, const
           done += run;
         }
       });
-      finish(finisher, {row * window[2].input + x, 1}, {first, count}, sums, kChannels);
+      apply_epilogue(epilogue_kernel, {row * window[2].input + x, 1}, {first, count}, sums,
+                     kChannels);
     }
   }
 }

@@ -6,7 +6,7 @@
 #include "base/window.h"
 #include "cpu/kernels/gemm.h"
 
-// The convolutions that are not plain products, and the steps around those that are.
+// Convolutions that are not a plain GEMM, and the steps before and after those that are.
 
 namespace russet::kernels {
 
@@ -28,7 +28,7 @@ inline PixelRow locate_row(int64_t row, int64_t depth, int64_t height) {
   return {row / height / depth, row / height % depth, row % height};
 }
 
-/// The rows that are worth a thread, if each has so much work.
+/// The grain size, in rows, for rows of `work` operations each.
 inline int64_t row_grain(int64_t work) { return ceil_div(1 << 15, std::max<int64_t>(work, 1)); }
 
 /// One filter for each channel. `weights` is [taps, channels].
@@ -41,8 +41,8 @@ bool suits_narrow(int64_t filters, int64_t run);
 /// weights are fp32 and transposed.
 void convolve_narrow(const Product& product, int64_t run, ThreadPool& pool);
 
-/// Ends a transposed convolution, whose product has given [pixels, taps, channels] for each group:
-/// sums what falls on each pixel of the window's input.
+/// The col2im step of a transposed convolution, whose product has given [pixels, taps, channels]
+/// for each group: sums the taps that fall on each pixel of the window's input.
 void gather_taps(const Sliding& sliding, int64_t groups, const float* taps,
                  const Epilogue& epilogue, ThreadPool& pool);
 
@@ -56,8 +56,8 @@ void convolve_winograd(const Sliding& sliding, int64_t filters, const float* x,
                        const Weights& weights, const Epilogue& epilogue, float* scratch,
                        ThreadPool& pool);
 
-/// Makes the inputs of an integer product from codes: unsigned, in the words of `arithmetic`, with
-/// the window's padding around them and `words` to a pixel.
+/// Copies quantized inputs into the layout of an integer product: unsigned, packed into the 32-bit
+/// words of `arithmetic`, with the window's padding around them and `words` words for each pixel.
 void stage_codes(const Sliding& sliding, const Source& codes, Arithmetic arithmetic, int64_t words,
                  void* staged, ThreadPool& pool);
 

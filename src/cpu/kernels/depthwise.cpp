@@ -10,9 +10,9 @@ HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Neighbouring pixels that are computed together. The last layers of most networks are this wide.
+/// Neighbouring pixels that are computed together. Most networks end on feature maps 7 wide.
 constexpr int kStrip = 7;
-/// Rows that are computed together, so that the inputs they share stay in the nearest cache.
+/// Rows that are computed together, so that the inputs they share stay in the L1 cache.
 constexpr int64_t kBand = 7;
 
 /// The taps of one axis that read the input, not its padding.
@@ -35,7 +35,7 @@ class Row {
     const Span y = inner_taps(height, at.y);
     const int64_t line = width.input * sliding.channels;
     const int64_t taps = width.kernel * sliding.channels;
-    // A step that is never taken could be of any size.
+    // With a single tap the dilation is unbounded, so its unused step could overflow.
     z_ = {z.count, z.count > 1 ? depth.dilation * height.input * line : 0, height.kernel * taps};
     y_ = {y.count, y.count > 1 ? height.dilation * line : 0, taps};
     if (z.count == 0 || y.count == 0) return;
@@ -87,7 +87,7 @@ HWY_INLINE void sum_strip(const Sliding& sliding, const Row& row, int64_t out, i
       const bool is_padding = (i < kTaps / 2 && first + i < 0) ||
                               (i >= kInputs - kTaps / 2 && first + i >= width.input);
       const Floats input =
-          is_padding ? splat(0) : in_register(load(x + (first + i) * channels + channel));
+          is_padding ? splat(0) : keep_in_register(load(x + (first + i) * channels + channel));
       RUSSET_UNROLL for (int p = 0; p < kStrip; ++p) {
         const int k = i - p * kStride;
         if (k >= 0 && k < kTaps) sums[p][0] = hn::MulAdd(input, weights[k], sums[p][0]);
@@ -96,10 +96,11 @@ HWY_INLINE void sum_strip(const Sliding& sliding, const Row& row, int64_t out, i
   });
 }
 
-/// For the common filters. A last strip or vector that would stick out is moved back instead.
+/// For the common filters. A last strip or vector that would pass the end is moved back to overlap
+/// the one before.
 template <int kTaps, int kStride>
 HWY_FLATTEN void by_strips(const Sliding& sliding, std::span<const Row> band,
-                           const Finisher& finisher) {
+                           const EpilogueKernel& epilogue_kernel) {
   const int64_t pixels = sliding.window[2].output;
   for (int64_t next = 0; next < pixels; next += kStrip) {
     const int64_t out = std::min(next, pixels - kStrip);
@@ -108,13 +109,14 @@ HWY_FLATTEN void by_strips(const Sliding& sliding, std::span<const Row> band,
       for (const Row& row : band) {
         Floats sums[kStrip][1];
         sum_strip<kTaps, kStride>(sliding, row, out, channel, sums);
-        if (finisher.is_complete()) {
-          finisher(sums, row.first_pixel() + out, channel);
+        if (epilogue_kernel.is_complete()) {
+          epilogue_kernel(sums, row.first_pixel() + out, channel);
           continue;
         }
         HWY_ALIGN float stored[kStrip * kLanes];
         RUSSET_UNROLL for (int p = 0; p < kStrip; ++p) store(sums[p][0], stored + p * kLanes);
-        finish(finisher, {row.first_pixel() + out, kStrip}, {channel, kLanes}, stored, kLanes);
+        apply_epilogue(epilogue_kernel, {row.first_pixel() + out, kStrip}, {channel, kLanes},
+                       stored, kLanes);
       }
     }
   }
@@ -138,7 +140,8 @@ void sum_pixel(const Sliding& sliding, const Row& row, int64_t out, Span channel
 }
 
 /// For any filter.
-void by_pixels(const Sliding& sliding, std::span<const Row> band, const Finisher& finisher) {
+void by_pixels(const Sliding& sliding, std::span<const Row> band,
+               const EpilogueKernel& epilogue_kernel) {
   constexpr int64_t kChannels = 512;
   HWY_ALIGN float sums[kChannels];
   for (const Row& row : band) {
@@ -146,7 +149,7 @@ void by_pixels(const Sliding& sliding, std::span<const Row> band, const Finisher
       for (int64_t part = 0; part * kChannels < sliding.channels; ++part) {
         const Span channels = part_of(sliding.channels, kChannels, part);
         sum_pixel(sliding, row, out, channels, sums);
-        finish(finisher, {row.first_pixel() + out, 1}, channels, sums, kChannels);
+        apply_epilogue(epilogue_kernel, {row.first_pixel() + out, 1}, channels, sums, kChannels);
       }
     }
   }
@@ -172,7 +175,7 @@ decltype(&by_pixels) band_kernel(const Sliding& sliding) {
 void convolve_depthwise(const Sliding& sliding, const float* x, const float* weights,
                         const Epilogue& epilogue, ThreadPool& pool) {
   const Window& window = sliding.window;
-  const Finisher finisher(epilogue);
+  const EpilogueKernel epilogue_kernel(epilogue);
   const auto kernel = band_kernel(sliding);
   const int64_t rows = sliding.batch * window[0].output * window[1].output;
   const int64_t work = window[2].output * sliding.channels * volume(window, &WindowAxis::kernel);
@@ -182,7 +185,7 @@ void convolve_depthwise(const Sliding& sliding, const float* x, const float* wei
       Row band[kBand];
       const size_t count = std::min(kBand, end - begin);
       for (size_t i = 0; i < count; ++i) band[i] = Row(sliding, x, weights, begin++);
-      kernel(sliding, {band, count}, finisher);
+      kernel(sliding, {band, count}, epilogue_kernel);
     }
   });
 }

@@ -10,37 +10,39 @@ namespace {
 enum class Stage { all, before_activation, after_activation };
 
 template <int kVectors, typename Lanes>
-HWY_INLINE void finish_vectors(const Finisher& finisher, Stage stage, float* sums, int64_t row,
-                               int64_t column, Lanes lanes) {
+HWY_INLINE void apply_to_vectors(const EpilogueKernel& epilogue_kernel, Stage stage, float* sums,
+                                 int64_t row, int64_t column, Lanes lanes) {
   Floats v[1][kVectors];
   RUSSET_UNROLL for (int i = 0; i < kVectors; ++i) v[0][i] = load(sums + i * kLanes);
-  if (stage != Stage::after_activation) finisher.add(v, row, column, lanes);
-  if (stage != Stage::before_activation) return finisher.write(v, row, column, lanes);
+  if (stage != Stage::after_activation) epilogue_kernel.add(v, row, column, lanes);
+  if (stage != Stage::before_activation) return epilogue_kernel.write(v, row, column, lanes);
   RUSSET_UNROLL for (int i = 0; i < kVectors; ++i) store(v[0][i], sums + i * kLanes);
 }
 
-HWY_NOINLINE HWY_FLATTEN void finish_stage(const Finisher& finisher, Stage stage, Span rows,
-                                           Span columns, float* sums, int64_t stride) {
+HWY_NOINLINE HWY_FLATTEN void apply_stage(const EpilogueKernel& epilogue_kernel, Stage stage,
+                                          Span rows, Span columns, float* sums, int64_t stride) {
   for (int64_t row = rows.first; row < rows.first + rows.count; ++row, sums += stride) {
     int64_t c = 0;
     for (; c + kTileColumns <= columns.count; c += kTileColumns) {
-      finish_vectors<kTileVectors>(finisher, stage, sums + c, row, columns.first + c, Whole());
+      apply_to_vectors<kTileVectors>(epilogue_kernel, stage, sums + c, row, columns.first + c,
+                                     AllLanes());
     }
     for (; c < columns.count; c += kLanes) {
-      finish_vectors<1>(finisher, stage, sums + c, row, columns.first + c,
-                        std::min(kLanes, columns.count - c));
+      apply_to_vectors<1>(epilogue_kernel, stage, sums + c, row, columns.first + c,
+                          std::min(kLanes, columns.count - c));
     }
   }
 }
 
 }  // namespace
 
-void finish(const Finisher& finisher, Span rows, Span columns, float* sums, int64_t stride) {
-  if (finisher.is_complete()) {
-    return finish_stage(finisher, Stage::all, rows, columns, sums, stride);
+void apply_epilogue(const EpilogueKernel& epilogue_kernel, Span rows, Span columns, float* sums,
+                    int64_t stride) {
+  if (epilogue_kernel.is_complete()) {
+    return apply_stage(epilogue_kernel, Stage::all, rows, columns, sums, stride);
   }
-  finish_stage(finisher, Stage::before_activation, rows, columns, sums, stride);
-  const Activation& activation = finisher.epilogue().activation;
+  apply_stage(epilogue_kernel, Stage::before_activation, rows, columns, sums, stride);
+  const Activation& activation = epilogue_kernel.epilogue().activation;
   if (columns.count == stride) {
     activate(activation, sums, sums, rows.count * stride);
   } else {
@@ -48,7 +50,7 @@ void finish(const Finisher& finisher, Span rows, Span columns, float* sums, int6
       activate(activation, sums + r * stride, sums + r * stride, columns.count);
     }
   }
-  finish_stage(finisher, Stage::after_activation, rows, columns, sums, stride);
+  apply_stage(epilogue_kernel, Stage::after_activation, rows, columns, sums, stride);
 }
 
 }  // namespace russet::kernels::HWY_NAMESPACE

@@ -7,8 +7,8 @@
 
 namespace russet::kernels {
 
-/// What becomes of the sums of a product or a convolution on their way to memory, in the order of
-/// the fields. Null ones are skipped.
+/// The ops fused onto the sums of a product or a convolution before they are stored, in the order
+/// of the fields. Null ones are skipped.
 struct Epilogue {
   /// One for each column. With these the sums are int32.
   const float* scales = nullptr;

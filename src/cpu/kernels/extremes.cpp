@@ -13,19 +13,19 @@ Extremes find_extremes(const float* x, int64_t count) {
   Extremes found;
   Floats low = splat(found.min);
   Floats high = splat(found.max);
-  Floats poison = splat(0);
+  Floats nan_unless_finite = splat(0);
   int64_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
     const Floats values = load(x + i);
     low = hn::Min(low, values);
     high = hn::Max(high, values);
-    poison = poison | (values * splat(0));
+    nan_unless_finite = nan_unless_finite | (values * splat(0));
   }
-  if (sum_of_lanes(poison) == 0) {
+  if (sum_of_lanes(nan_unless_finite) == 0) {
     found.min = hn::GetLane(hn::MinOfLanes(kFloats, low));
     found.max = hn::GetLane(hn::MaxOfLanes(kFloats, high));
   } else {
-    i = 0;  // Something is not finite, which is rare enough to look again slowly.
+    i = 0;  // Something is not finite, which is rare, so rescan with the scalar loop.
   }
   for (; i < count; ++i) {
     if (std::isfinite(x[i])) {

@@ -15,7 +15,7 @@ struct Extremes {
 
 Extremes find_extremes(const float* x, int64_t count);
 
-/// Lowers `lows[i]` and raises `highs[i]` as far as `x[i]`, which is not NaN.
+/// Extends each range [lows[i], highs[i]] to include `x[i]`, which must not be NaN.
 void widen_extremes(const float* x, int64_t count, float* lows, float* highs);
 
 }  // namespace russet::kernels

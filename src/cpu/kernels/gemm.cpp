@@ -20,7 +20,7 @@ constexpr int64_t kBlockDepth = kMaxPackDepth;
 void multiply_block(const Product& product, Span rows, Span columns) {
   HWY_ALIGN float panel[kBlockDepth * kTileColumns];
   HWY_ALIGN float sums[kBlockRows * kTileColumns];
-  HWY_ALIGN float starts[kTileColumns] = {};
+  HWY_ALIGN float initial_sums[kTileColumns] = {};
   int64_t offsets[kBlockDepth];
   // Sums of floats start from their bias, which costs nothing.
   Epilogue rest = product.epilogue;
@@ -28,13 +28,13 @@ void multiply_block(const Product& product, Span rows, Span columns) {
   if (product.arithmetic == Arithmetic::floats && rest.bias != nullptr && product.depth > 0) {
     first_sums = std::exchange(rest.bias, nullptr) + rest.first_column;
   }
-  const Finisher finisher(rest);
+  const EpilogueKernel epilogue_kernel(rest);
   if (product.depth == 0) {
     std::fill_n(sums, rows.count * kTileColumns, 0.0F);
-    return finish(finisher, rows, columns, sums, kTileColumns);
+    return apply_epilogue(epilogue_kernel, rows, columns, sums, kTileColumns);
   }
   if (first_sums != nullptr) {
-    std::memcpy(starts, static_cast<const float*>(first_sums) + columns.first,
+    std::memcpy(initial_sums, static_cast<const float*>(first_sums) + columns.first,
                 columns.count * sizeof(float));
   }
 
@@ -43,9 +43,9 @@ void multiply_block(const Product& product, Span rows, Span columns) {
   const int64_t part =
       round_up(ceil_div(product.depth, ceil_div(product.depth, kBlockDepth)), kLanes);
   Tile tile = {.depth_offsets = offsets, .panel = panel, .column = columns.first};
-  const bool tiles_finish = finisher.is_complete() && columns.count % kLanes == 0;
-  aim_ahead(tile, product.weights, columns.first + columns.count,
-            ceil_div(rows.count, kTileRows) * product.depth);
+  const bool fuse_epilogue = epilogue_kernel.is_complete() && columns.count % kLanes == 0;
+  set_prefetch(tile, product.weights, columns.first + columns.count,
+               ceil_div(rows.count, kTileRows) * product.depth);
   for (int64_t k = 0; k < product.depth; k += part) {
     tile.depth = std::min(part, product.depth - k);
     pack(product.weights, product.arithmetic, {k, tile.depth}, columns, panel, kTileColumns);
@@ -57,17 +57,21 @@ void multiply_block(const Product& product, Span rows, Span columns) {
       RUSSET_UNROLL for (int64_t i = 0; i < kTileRows; ++i) {
         tile.rows[i] = inputs + product.inputs.rows[these.first + std::min(i, these.count - 1)];
       }
-      // Finished sums take the place of the first tile's, which is the likeliest to be cached.
+      // The last pass writes every tile to the first tile's slot, which is the likeliest to be
+      // cached.
       tile.sums = is_last ? sums : sums + r * kTileColumns;
-      tile.starts = k == 0 ? starts : sums + r * kTileColumns;
-      tile.starts_stride = k == 0 ? 0 : kTileColumns;
-      tile.finisher = is_last && tiles_finish && these.count == kTileRows ? &finisher : nullptr;
+      tile.initial_sums = k == 0 ? initial_sums : sums + r * kTileColumns;
+      tile.initial_stride = k == 0 ? 0 : kTileColumns;
+      tile.epilogue_kernel =
+          is_last && fuse_epilogue && these.count == kTileRows ? &epilogue_kernel : nullptr;
       tile.row = these.first;
       (these.count == kTileRows
            ? whole_tile
            : tile_kernel(product.arithmetic, these.count, columns.count))(tile);
-      tile.ahead += tile.depth * tile.ahead_step;
-      if (is_last && tile.finisher == nullptr) finish(finisher, these, columns, sums, kTileColumns);
+      tile.prefetch_address += tile.depth * tile.prefetch_step;
+      if (is_last && tile.epilogue_kernel == nullptr) {
+        apply_epilogue(epilogue_kernel, these, columns, sums, kTileColumns);
+      }
     }
   }
 }
@@ -77,8 +81,8 @@ class Blocking {
  public:
   /// `threads` is the number of threads that are to share the blocks.
   Blocking(const Product& product, int64_t threads)
-      : is_thin_(is_thin(product)),
-        columns_(is_thin_ ? kThinColumns : kTileColumns),
+      : uses_gemv_(suits_gemv(product)),
+        columns_(uses_gemv_ ? kGemvColumns : kTileColumns),
         across_(ceil_div(product.columns, columns_)),
         rows_(rows_per_block(product.rows, kBlockRows, across_, threads)),
         count_(ceil_div(product.rows, rows_) * across_) {}
@@ -87,12 +91,12 @@ class Blocking {
 
   void multiply(const Product& product, int64_t block) const {
     const Span columns = part_of(product.columns, columns_, block % across_);
-    if (is_thin_) return multiply_thin(product, columns);
+    if (uses_gemv_) return gemv(product, columns);
     multiply_block(product, part_of(product.rows, rows_, block / across_), columns);
   }
 
  private:
-  bool is_thin_;
+  bool uses_gemv_;
   int64_t columns_;
   int64_t across_;
   int64_t rows_;

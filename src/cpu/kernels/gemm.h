@@ -49,7 +49,7 @@ struct Product {
   Arithmetic arithmetic = Arithmetic::floats;
   Inputs inputs;
   Weights weights;
-  /// What the integer sums of each column start from. Null for zeros.
+  /// The initial value of each column's integer accumulator. Null for zeros.
   const int32_t* starts = nullptr;
   Epilogue epilogue;
 };

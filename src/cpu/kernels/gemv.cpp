@@ -1,4 +1,4 @@
-// Products with very few rows, whose speed is that of reading the weights.
+// Products with very few rows, which are bound by the bandwidth of reading the weights.
 
 #include <algorithm>
 
@@ -14,9 +14,9 @@ namespace {
 
 /// Rows of weights that are read side by side. Memory is faster with several streams than with one.
 constexpr int kStreams = 4;
-constexpr int64_t kThinRows = 3;
-/// The depth that buffers on the stack are made for.
-constexpr int64_t kPart = 2048;
+constexpr int64_t kGemvRows = 3;
+/// The depth is processed in chunks of this size, which sizes the buffers on the stack.
+constexpr int64_t kChunk = 2048;
 
 /// Calls `body(rows)` with kStreams stored rows at a time, and adds the lanes of the vectors that
 /// it leaves in `dots` to `sums`. Each stream is a stretch of neighbouring rows, so it stays
@@ -57,7 +57,7 @@ void dot_floats(const float* x, int64_t depth, const Weights& weights, Span colu
 }
 
 void dot_decoded(const float* x, Span depth, const Weights& weights, Span columns, float* sums) {
-  HWY_ALIGN float decoded[kStreams][kPart + kLanes];
+  HWY_ALIGN float decoded[kStreams][kChunk + kLanes];
   for_streams(columns, sums, [&](const auto& rows, auto& dots) HWY_ATTR {
     const float* from[kStreams];
     for (int s = 0; s < kStreams; ++s) {
@@ -68,8 +68,9 @@ void dot_decoded(const float* x, Span depth, const Weights& weights, Span column
   });
 }
 
-/// Dot products with scaled codes of 4 or 8 bits, in three instructions a vector. A lane takes the
-/// codes of one word in turn, masked where they lie; the input is reordered and scaled to suit.
+/// Dot products with scaled codes of 4 or 8 bits, in three instructions a vector. Each lane holds
+/// one word of codes and masks them out in turn, without shifting; the input is reordered to match,
+/// and prescaled to cancel each code's bit position.
 template <int kBits>
 class PackedDots {
  public:
@@ -122,7 +123,7 @@ class PackedDots {
     const auto flip = hn::Set(kWords, !is_signed ? 0U : kBits == 4 ? 0x88888888U : 0x80808080U);
     const Floats middle = splat(is_signed ? 1U << (kBits - 1U) : 0);
 
-    HWY_ALIGN float offsets[kStreams][kPart / kCodes + kLanes] = {};
+    HWY_ALIGN float offsets[kStreams][kChunk / kCodes + kLanes] = {};
 
     for_streams(columns, sums, [&](const auto& rows, auto& dots) HWY_ATTR {
       const uint32_t* words[kStreams];
@@ -166,9 +167,9 @@ class PackedDots {
     return dot;
   }
 
-  HWY_ALIGN float inputs_[kPart];
-  /// The sum of the inputs that meet each word.
-  HWY_ALIGN float totals_[kPart / kCodes];
+  HWY_ALIGN float inputs_[kChunk];
+  /// For each word of codes, the sum of the inputs that it multiplies.
+  HWY_ALIGN float totals_[kChunk / kCodes];
   Span depth_;
 };
 
@@ -187,32 +188,32 @@ void dot(const float* x, int64_t depth, const Weights& weights, Span columns, fl
     const auto dot_all = weights.dtype == DType::fp16 ? dot_floats<Half> : dot_floats<float>;
     return dot_all(x, depth, weights, columns, sums);
   }
-  const auto dot_part = PackedDots<4>::suits(weights)   ? dot_packed<4>
-                        : PackedDots<8>::suits(weights) ? dot_packed<8>
-                                                        : dot_decoded;
-  for (int64_t k = 0; k < depth; k += kPart) {
-    dot_part(x, {k, std::min(kPart, depth - k)}, weights, columns, sums);
+  const auto dot_chunk = PackedDots<4>::suits(weights)   ? dot_packed<4>
+                         : PackedDots<8>::suits(weights) ? dot_packed<8>
+                                                         : dot_decoded;
+  for (int64_t k = 0; k < depth; k += kChunk) {
+    dot_chunk(x, {k, std::min(kChunk, depth - k)}, weights, columns, sums);
   }
 }
 
 }  // namespace
 
-bool is_thin(const Product& product) {
+bool suits_gemv(const Product& product) {
   const Offsets& depth = product.inputs.depth;
   const Weights& weights = product.weights;
   const bool is_cheap_to_reread =
       weights.coded == nullptr || PackedDots<4>::suits(weights) || PackedDots<8>::suits(weights);
-  const int64_t most_rows = is_cheap_to_reread ? kThinRows : 1;
+  const int64_t most_rows = is_cheap_to_reread ? kGemvRows : 1;
   return product.rows <= most_rows && product.arithmetic == Arithmetic::floats &&
          weights.transposed && depth.table == nullptr && depth.stride == 1;
 }
 
-void multiply_thin(const Product& product, Span columns) {
+void gemv(const Product& product, Span columns) {
   for (int64_t row = 0; row < product.rows; ++row) {
-    HWY_ALIGN float sums[kThinColumns] = {};
+    HWY_ALIGN float sums[kGemvColumns] = {};
     const float* x = static_cast<const float*>(product.inputs.data) + product.inputs.rows[row];
     dot(x, product.depth, product.weights, columns, sums);
-    finish(Finisher(product.epilogue), {row, 1}, columns, sums, kThinColumns);
+    apply_epilogue(EpilogueKernel(product.epilogue), {row, 1}, columns, sums, kGemvColumns);
   }
 }
 

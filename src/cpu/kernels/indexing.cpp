@@ -47,8 +47,8 @@ void for_runs(const Indexing& form, const int32_t* indices, int64_t first, int64
 }
 
 template <typename Visit>
-void share_runs(const Indexing& form, const int32_t* indices, ThreadPool& pool,
-                const Visit& visit) {
+void parallel_runs(const Indexing& form, const int32_t* indices, ThreadPool& pool,
+                   const Visit& visit) {
   constexpr int64_t kGrain = 1 << 15;
   pool.split(rows_of(form), ceil_div(kGrain, form.lanes * form.run),
              [&](int64_t first, int64_t last) { for_runs(form, indices, first, last, visit); });
@@ -92,7 +92,7 @@ void scatter_as(const Indexing& form, ScatterMode mode, const T* updates, const 
 
 void gather(const Indexing& form, const uint32_t* data, const int32_t* indices, uint32_t* picked,
             ThreadPool& pool) {
-  share_runs(form, indices, pool, [&](int64_t from, int64_t to) {
+  parallel_runs(form, indices, pool, [&](int64_t from, int64_t to) {
     if (form.run == 1) {
       picked[to] = data[from];
     } else {
@@ -103,8 +103,8 @@ void gather(const Indexing& form, const uint32_t* data, const int32_t* indices, 
 
 void gather(const Indexing& form, const CodedWeight& data, const int32_t* indices, float* picked,
             ThreadPool& pool) {
-  share_runs(form, indices, pool,
-             [&](int64_t from, int64_t to) { decode(data, from, form.run, picked + to); });
+  parallel_runs(form, indices, pool,
+                [&](int64_t from, int64_t to) { decode(data, from, form.run, picked + to); });
 }
 
 void scatter(const Indexing& form, ScatterMode mode, const float* updates, const int32_t* indices,

@@ -7,7 +7,8 @@
 
 namespace russet::kernels {
 
-/// The one form of every gather and scatter. Indices pick runs of `run` elements from the data:
+/// The canonical form of every gather and scatter. Indices pick runs of `run` elements from the
+/// data:
 ///
 ///     data     [batches, outer, sizes..., lanes, run]
 ///     indices  [batches,        picks,    lanes, one for each of sizes]

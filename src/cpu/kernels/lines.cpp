@@ -24,11 +24,13 @@ struct Row {
                 [&](int64_t i, auto n) RUSSET_LOOP_BODY { body(begin + i, n, begin + i); });
   }
   /// Takes `fresh` in the lanes that belong to the line.
-  static HWY_INLINE Floats update(Floats /*old*/, Floats fresh, Whole /*lanes*/) { return fresh; }
+  static HWY_INLINE Floats update(Floats /*old*/, Floats fresh, AllLanes /*lanes*/) {
+    return fresh;
+  }
   static HWY_INLINE Floats update(Floats old, Floats fresh, int64_t lanes) {
     return hn::IfThenElse(hn::FirstN(kFloats, lanes), fresh, old);
   }
-  /// These finish a fold, and give each lane the result for its line.
+  /// These end a reduction, and give each lane the result for its line.
   static HWY_INLINE Floats sum(Floats x) { return hn::SumOfLanes(kFloats, x); }
   static HWY_INLINE Floats max(Floats x) {
     return hn::AllFalse(kFloats, hn::IsNaN(x)) ? hn::MaxOfLanes(kFloats, x) : hn::NaN(kFloats);
@@ -48,7 +50,7 @@ struct Columns {
   template <typename Body>
   HWY_INLINE void each(int64_t begin, int64_t end, const Body& body) const {
     if (lanes == kLanes) {
-      for (int64_t i = begin; i < end; ++i) body(i * stride, Whole(), i);
+      for (int64_t i = begin; i < end; ++i) body(i * stride, AllLanes(), i);
     } else {
       for (int64_t i = begin; i < end; ++i) body(i * stride, lanes, i);
     }
@@ -66,7 +68,7 @@ void for_bundles(const Lines& lines, ThreadPool& pool, const Body& body) {
   const int64_t across = ceil_div(lines.inner, kLanes);
   const int64_t grain = grain_for(lines.size * std::min(lines.inner, kLanes));
   pool.split(lines.outer * across, grain, [&](int64_t begin, int64_t end) HWY_ATTR {
-    const Body local = body;  // A store cannot change a copy, so it may stay in registers.
+    const Body local = body;  // No store can alias a local copy, so it may stay in registers.
     for (int64_t i = begin; i < end; ++i) {
       if (lines.inner == 1) {
         local(Row{lines.size}, i * lines.size, i);
@@ -105,7 +107,7 @@ HWY_INLINE Floats max_of(const Bundle& bundle, const float* x, const Max& max) {
   return Bundle::max(most);
 }
 
-HWY_INLINE Floats fitted(Floats x, bool rounds) { return rounds ? round_to_half(x) : x; }
+HWY_INLINE Floats round_if(Floats x, bool rounds) { return rounds ? round_to_half(x) : x; }
 
 void reduce(Reduction reduction, const float* x, float* y, const Lines& lines, ThreadPool& pool) {
   for_bundles(lines, pool, [=](const auto& bundle, int64_t start, int64_t line) RUSSET_LOOP_BODY {
@@ -131,7 +133,7 @@ void softmax(const float* x, float* y, const Lines& lines, bool rounds, ThreadPo
   for_bundles(lines, pool, [=](const auto& bundle, int64_t start, int64_t) RUSSET_LOOP_BODY {
     const float* in = x + start;
     float* out = y + start;
-    // A NaN that this misses still spoils the sum.
+    // hn::Max may drop a NaN, but it still propagates through the sum.
     const Floats most =
         max_of(bundle, in, [](Floats a, Floats b) RUSSET_LOOP_BODY { return hn::Max(a, b); });
     const Floats factor = splat(1) / sum_of(bundle, [&](int64_t i, auto n) RUSSET_LOOP_BODY {
@@ -140,7 +142,7 @@ void softmax(const float* x, float* y, const Lines& lines, bool rounds, ThreadPo
                             return weight;
                           });
     bundle.each(0, bundle.size, [&](int64_t i, auto n, int64_t) RUSSET_LOOP_BODY {
-      store(fitted(load(out + i, n) * factor, rounds), out + i, n);
+      store(round_if(load(out + i, n) * factor, rounds), out + i, n);
     });
   });
 }
@@ -161,7 +163,7 @@ void normalize(const Normalization& how, const float* x, float* y, const Lines& 
       Floats result = (read(i, n) - mean) * factor;
       if (how.gamma != nullptr) result *= bundle.parameter(how.gamma + position, n);
       if (how.beta != nullptr) result += bundle.parameter(how.beta + position, n);
-      store(fitted(result, rounds), y + start + i, n);
+      store(round_if(result, rounds), y + start + i, n);
     });
   });
 }

@@ -5,7 +5,8 @@
 #include "base/thread_pool.h"
 #include "cpu/kernels/stream.h"
 
-// Kernels that fold each line of a tensor into a statistic, and perhaps then scale the line by it.
+// Kernels that reduce each line (the elements along one axis), and may then normalize it by the
+// result.
 // A line belongs to one thread. With `rounds` the results are rounded to fp16.
 
 namespace russet::kernels {

@@ -31,10 +31,10 @@ HWY_FLATTEN void sum_runs(const Product& product, int64_t run, Span pixels, int6
     for_vectors(run, [&](int64_t i, auto lanes) RUSSET_LOOP_BODY {
       Floats w[kFilters];
       RUSSET_UNROLL for (int f = 0; f < kFilters; ++f) {
-        w[f] = in_register(load(weights + f * product.weights.stride + i, lanes));
+        w[f] = keep_in_register(load(weights + f * product.weights.stride + i, lanes));
       }
       RUSSET_UNROLL for (int p = 0; p < kPixels; ++p) {
-        const Floats x = in_register(load(windows[p] + offset + i, lanes));
+        const Floats x = keep_in_register(load(windows[p] + offset + i, lanes));
         RUSSET_UNROLL for (int f = 0; f < kFilters; ++f) {
           sums[p][f] = hn::MulAdd(x, w[f], sums[p][f]);
         }
@@ -54,7 +54,7 @@ bool suits_narrow(int64_t filters, int64_t run) {
 }
 
 void convolve_narrow(const Product& product, int64_t run, ThreadPool& pool) {
-  const Finisher finisher(product.epilogue);
+  const EpilogueKernel epilogue_kernel(product.epilogue);
   const int64_t grain = row_grain(kPixels * product.columns * product.depth * run);
   pool.split(ceil_div(product.rows, kPixels), grain, [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t part = begin; part < end; ++part) {
@@ -65,7 +65,7 @@ void convolve_narrow(const Product& product, int64_t run, ThreadPool& pool) {
         sum_runs<kTileVectors>(product, run, pixels, f, sums + f);
       }
       for (; f < product.columns; ++f) sum_runs<1>(product, run, pixels, f, sums + f);
-      finish(finisher, pixels, {0, product.columns}, sums, kLanes);
+      apply_epilogue(epilogue_kernel, pixels, {0, product.columns}, sums, kLanes);
     }
   });
 }

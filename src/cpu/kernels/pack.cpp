@@ -1,4 +1,4 @@
-// Turns stored weights into the panels that tiles multiply by, a cache's worth at a time.
+// Packs stored weights into the panels that the microkernel reads, one cache-sized block at a time.
 
 #include <algorithm>
 

@@ -36,7 +36,7 @@ class Stepper {
       if (layer_.cell == Cell::lstm) {
         lstm(x, sums, h, state_.memory + item * state_.stride);
       } else if (layer_.cell == Cell::plain) {
-        std::copy_n(open(0, layer_.candidate_activation, x, sums), hidden_, h);
+        std::copy_n(activate_gate(0, layer_.candidate_activation, x, sums), hidden_, h);
       } else {
         gru(x, sums, h);
       }
@@ -63,18 +63,18 @@ class Stepper {
     multiply_gates(state_.state, state_.stride, 0, 1);
     multiply_gates(state_.state, state_.stride, 2, 1);
     for (int64_t item = 0; item < layer_.batch; ++item) {
-      const float* reset =
-          open(0, layer_.gate_activation, projected + item * width_, sums_ + item * width_);
+      const float* reset = activate_gate(0, layer_.gate_activation, projected + item * width_,
+                                         sums_ + item * width_);
       const float* h = state_.state + item * state_.stride;
       for (int64_t i = 0; i < hidden_; ++i) reset_states_[item * hidden_ + i] = reset[i] * h[i];
     }
     multiply_gates(reset_states_, hidden_, 1, 1);
   }
 
-  /// Adds the input's share to a gate's sums, and activates them in place. With `memory`, the gate
-  /// also looks through its peepholes.
-  const float* open(int64_t gate, const Activation& activation, const float* x, float* sums,
-                    const float* memory = nullptr) const {
+  /// Adds the input projection to a gate's sums, and activates them in place. Given the cell state
+  /// as `memory`, it also adds the peephole term.
+  const float* activate_gate(int64_t gate, const Activation& activation, const float* x,
+                             float* sums, const float* memory = nullptr) const {
     const int64_t start = gate * hidden_;
     for (int64_t i = start; i < start + hidden_; ++i) sums[i] += x[i];
     if (memory != nullptr && layer_.peepholes != nullptr) {
@@ -87,23 +87,23 @@ class Stepper {
 
   void gru(const float* x, float* sums, float* h) const {
     if (layer_.cell == Cell::gru_reset_after) {
-      const float* reset = open(0, layer_.gate_activation, x, sums);
+      const float* reset = activate_gate(0, layer_.gate_activation, x, sums);
       for (int64_t i = 0; i < hidden_; ++i) sums[hidden_ + i] *= reset[i];
     }
-    const float* candidate = open(1, layer_.candidate_activation, x, sums);
-    const float* update = open(2, layer_.gate_activation, x, sums);
+    const float* candidate = activate_gate(1, layer_.candidate_activation, x, sums);
+    const float* update = activate_gate(2, layer_.gate_activation, x, sums);
     for (int64_t i = 0; i < hidden_; ++i) h[i] = (1 - update[i]) * candidate[i] + update[i] * h[i];
   }
 
   void lstm(const float* x, float* sums, float* h, float* memory) const {
-    const float* input = open(0, layer_.gate_activation, x, sums, memory);
-    const float* forget = open(1, layer_.gate_activation, x, sums, memory);
-    const float* candidate = open(3, layer_.candidate_activation, x, sums);
+    const float* input = activate_gate(0, layer_.gate_activation, x, sums, memory);
+    const float* forget = activate_gate(1, layer_.gate_activation, x, sums, memory);
+    const float* candidate = activate_gate(3, layer_.candidate_activation, x, sums);
     const float clip = layer_.clip;
     for (int64_t i = 0; i < hidden_; ++i) {
       memory[i] = std::clamp(forget[i] * memory[i] + input[i] * candidate[i], -clip, clip);
     }
-    const float* output = open(2, layer_.gate_activation, x, sums, memory);
+    const float* output = activate_gate(2, layer_.gate_activation, x, sums, memory);
     activate(layer_.output_activation, memory, h, hidden_);
     for (int64_t i = 0; i < hidden_; ++i) h[i] *= output[i];
   }
@@ -121,7 +121,7 @@ class Stepper {
 
 void recur(const RecurrentLayer& layer, const float* x, const RecurrentState& state, float* scratch,
            ThreadPool& pool) {
-  // The inputs' share of the gates needs no state, so one large product serves every step.
+  // The input projection needs no state, so one large product serves every step.
   const int64_t width = layer.gates * layer.hidden;
   const Product projection{
       .rows = layer.steps * layer.batch,

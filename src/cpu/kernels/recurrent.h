@@ -22,7 +22,7 @@ struct RecurrentLayer {
   int64_t gates = 1;
   Activation gate_activation;
   Activation candidate_activation;
-  /// For an LSTM: what turns the memory into the output, and the bound on the memory.
+  /// For an LSTM: the activation applied to the cell state, and the cell state's clip threshold.
   Activation output_activation;
   float clip = 0;
 
@@ -40,7 +40,7 @@ struct RecurrentLayer {
 
 /// Rows of `hidden` floats, one for each item of the batch, that lie `stride` apart.
 struct RecurrentState {
-  /// Updated in place. Only an LSTM has a memory.
+  /// Updated in place. `memory` is the cell state, which only an LSTM has.
   float* state;
   float* memory;
   /// Receives the state after each step. May be null.

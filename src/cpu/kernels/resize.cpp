@@ -24,7 +24,7 @@ HWY_INLINE void blend(const float* low, const float* high, float weight, bool to
   });
 }
 
-void stretch_row(const ResizeAxis& axis, int64_t inner, const float* x, float* y) {
+void interpolate_row(const ResizeAxis& axis, int64_t inner, const float* x, float* y) {
   if (inner == 1) {
     for_vectors(axis.to, [&](int64_t i, auto n) HWY_ATTR {
       const Floats low = hn::GatherIndex(kFloats, x, load(axis.low + i, n));
@@ -40,23 +40,25 @@ void stretch_row(const ResizeAxis& axis, int64_t inner, const float* x, float* y
 }
 
 /// Makes the output rows in [begin, end). An output row blends two neighbouring input rows, so the
-/// last even one and the last odd one are kept, stretched, for the rows that follow.
+/// last even one and the last odd one are kept, already interpolated horizontally, for the rows
+/// that follow.
 void bilinear_rows(const Resize& resize, const float* x, float* y, bool to_half, float* scratch,
                    int64_t begin, int64_t end) {
   const int64_t length = resize.columns.to * resize.inner;
-  int64_t held[2] = {-1, -1};
-  const auto stretched = [&](int64_t row) HWY_ATTR {
+  int64_t cached[2] = {-1, -1};
+  const auto interpolated = [&](int64_t row) HWY_ATTR {
     float* slot = scratch + row % 2 * length;
-    if (held[row % 2] != row) {
-      stretch_row(resize.columns, resize.inner, x + row * resize.columns.from * resize.inner, slot);
-      held[row % 2] = row;
+    if (cached[row % 2] != row) {
+      interpolate_row(resize.columns, resize.inner, x + row * resize.columns.from * resize.inner,
+                      slot);
+      cached[row % 2] = row;
     }
     return slot;
   };
   for (int64_t row = begin; row < end; ++row) {
     const int64_t first = row / resize.rows.to * resize.rows.from;
     const int64_t i = row % resize.rows.to;
-    blend(stretched(first + resize.rows.low[i]), stretched(first + resize.rows.high[i]),
+    blend(interpolated(first + resize.rows.low[i]), interpolated(first + resize.rows.high[i]),
           resize.rows.weight[i], to_half, y + row * length, length);
   }
 }
@@ -106,7 +108,7 @@ HWY_AFTER_NAMESPACE();
 namespace russet::kernels {
 namespace {
 
-/// The outputs that are worth a thread.
+/// The grain size, in output elements.
 constexpr int64_t kGrain = 1 << 14;
 
 HWY_EXPORT(bilinear_rows);
@@ -146,7 +148,7 @@ void resize_bilinear(const Resize& resize, const float* x, float* y, bool to_hal
                      ThreadPool& pool) {
   const int64_t rows = resize.outer * resize.rows.to;
   const int64_t length = resize.columns.to * resize.inner;
-  // Each task starts by stretching two rows, so tasks should be few.
+  // Each task starts by interpolating two rows, so tasks should be few.
   const int64_t each = std::max(ceil_div(kGrain, length), ceil_div(rows, int64_t{2} * pool.size()));
   pool.run(ceil_div(rows, each), [&](int64_t task, int worker) {
     HWY_DYNAMIC_DISPATCH(bilinear_rows)

@@ -16,8 +16,9 @@ void add_rounding_errors(std::span<const float> x, std::span<const float> scales
     Floats sum = splat(0);
     for_vectors(std::ssize(x), [&](int64_t i, auto n) HWY_ATTR {
       const Floats steps = load(x.data() + i, n) * inverse;
-      const Floats miss = steps - hn::Min(hn::Max(hn::Round(steps), splat(lowest)), splat(highest));
-      sum = hn::MulAdd(miss, miss, sum);
+      const Floats error =
+          steps - hn::Min(hn::Max(hn::Round(steps), splat(lowest)), splat(highest));
+      sum = hn::MulAdd(error, error, sum);
     });
     *errors++ += static_cast<double>(sum_of_lanes(sum)) * scale * scale;
   }

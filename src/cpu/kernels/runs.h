@@ -9,7 +9,7 @@
 
 namespace russet::kernels {
 
-/// How many elements a light loop must have to be worth a thread.
+/// The grain size of a cheap elementwise loop: the fewest elements worth giving to a thread.
 inline constexpr int64_t kElementGrain = 1 << 14;
 
 /// The grain of a loop over items that have `elements` each.

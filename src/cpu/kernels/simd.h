@@ -61,17 +61,17 @@ inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 
 HWY_INLINE Floats splat(float value) { return hn::Set(kFloats, value); }
 
-/// In place of a count of lanes: all of them.
-struct Whole {
+/// A lane count that is known at compile time to be kLanes.
+struct AllLanes {
   constexpr operator int64_t() const { return kLanes; }
 };
 
 /// Calls `body(index, lanes)` for each vector of `count` elements. `lanes` is for load() and
-/// store(): Whole, but for the last call if that has fewer.
+/// store(): AllLanes, or a count for a partial last vector.
 template <typename Body>
 HWY_INLINE void for_vectors(int64_t count, const Body& body) {
   int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) body(i, Whole());
+  for (; i + kLanes <= count; i += kLanes) body(i, AllLanes());
   if (i < count) body(i, count - i);
 }
 
@@ -124,7 +124,7 @@ HWY_INLINE hn::Vec<Tag<uint16_t>> to_half_bits(Floats x) {
 
 /// Reads kLanes elements, at any alignment. fp16 is widened to floats.
 template <typename T>
-HWY_INLINE hn::Vec<Tag<T>> load(const T* from, Whole /*lanes*/ = {}) {
+HWY_INLINE hn::Vec<Tag<T>> load(const T* from, AllLanes /*lanes*/ = {}) {
   return hn::LoadU(Tag<T>(), from);
 }
 
@@ -141,7 +141,7 @@ HWY_INLINE hn::Vec<Tag<T>> load(const T* from, int64_t lanes) {
 #endif
 }
 
-HWY_INLINE Floats load(const Half* from, Whole /*lanes*/ = {}) {
+HWY_INLINE Floats load(const Half* from, AllLanes /*lanes*/ = {}) {
   return from_half_bits(load(&from->bits));
 }
 HWY_INLINE Floats load(const Half* from, int64_t lanes) {
@@ -149,7 +149,7 @@ HWY_INLINE Floats load(const Half* from, int64_t lanes) {
 }
 
 template <typename T>
-HWY_INLINE void store(hn::Vec<Tag<T>> x, T* to, Whole /*lanes*/ = {}) {
+HWY_INLINE void store(hn::Vec<Tag<T>> x, T* to, AllLanes /*lanes*/ = {}) {
   hn::StoreU(x, Tag<T>(), to);
 }
 
@@ -166,7 +166,7 @@ HWY_INLINE void store(hn::Vec<Tag<T>> x, T* to, int64_t lanes) {
 #endif
 }
 
-HWY_INLINE void store(Floats x, Half* to, Whole /*lanes*/ = {}) {
+HWY_INLINE void store(Floats x, Half* to, AllLanes /*lanes*/ = {}) {
   store(to_half_bits(x), &to->bits);
 }
 HWY_INLINE void store(Floats x, Half* to, int64_t lanes) {

@@ -7,7 +7,7 @@
 namespace russet::kernels {
 namespace {
 
-/// The elements that are worth a thread.
+/// Grain sizes, in elements.
 constexpr int64_t kSortGrain = 1 << 12;
 constexpr int64_t kScanGrain = 1 << 15;
 
@@ -28,7 +28,7 @@ void rank_line(const TopK& top, const uint32_t* x, uint64_t* entries) {
     const uint64_t key = sort_key(x[i * top.inner], top.floats) ^ flip;
     entries[i] = key << 32U | static_cast<uint64_t>(i);
   }
-  // A small heap turns most entries away with one comparison.
+  // A small heap rejects most entries with one comparison.
   if (top.k * 16 < top.size) {
     std::partial_sort(entries, entries + top.k, entries + top.size);
   } else {

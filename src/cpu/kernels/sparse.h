@@ -10,7 +10,7 @@ namespace russet::kernels {
 
 int64_t count_marked(const Tensor& mask);
 
-/// Puts the `stored` words in their places, and zero elsewhere.
+/// Scatters the `stored` 32-bit elements to the marked positions, and zeroes the rest.
 void spread(const Tensor& mask, const uint32_t* stored, uint32_t* dense);
 
 /// Collects the marked elements.

@@ -6,8 +6,8 @@
 
 #include "russet/dtype.h"
 
-// Kernels that are bound by memory read a Source and write a Sink. Thus each of them can take in
-// the dequantize before it, and the clamp, the rounding and the quantize after it.
+// Kernels that are bound by memory read a Source and write a Sink. Thus each of them can fuse the
+// dequantize before it, and the clamp, the rounding and the quantize after it.
 
 namespace russet::kernels {
 

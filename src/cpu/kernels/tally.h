@@ -10,8 +10,9 @@ namespace russet::kernels {
 /// `bits` needs room for `count` rounded up to a multiple of 16.
 int64_t leading_bits_of_nonzeros(const float* x, int64_t count, int32_t* bits);
 
-/// Writes how far each element's exponent and first two bits of mantissa lie below `top`, which
-/// none exceeds: at most `bins - 1`, and then `bins` more if its sign bit is set.
+/// Finds each element's bin in a logarithmic histogram with four bins to an octave. With `key` as
+/// its exponent and first two mantissa bits, which must not exceed `top`, the bin is min(top - key,
+/// bins - 1), plus `bins` if its sign bit is set.
 void find_quarter_octaves(const float* x, int64_t count, int top, int bins, int32_t* found);
 
 /// How many elements lie below `low` or above `high`.

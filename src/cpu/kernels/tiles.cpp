@@ -1,4 +1,4 @@
-// The innermost loop of every product and convolution.
+// The GEMM microkernel: the innermost loop of every product and convolution.
 
 #define HWY_TARGET_INCLUDE "cpu/kernels/tiles.cpp"
 #include "cpu/kernels/tiles.h"
@@ -48,11 +48,11 @@ HWY_FLATTEN void multiply_tile(const Tile& tile) {
   RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
     rows[r] = tile.rows[r];
     RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      sums[r][v] = load(tile.starts + r * tile.starts_stride + v * kLanes);
+      sums[r][v] = load(tile.initial_sums + r * tile.initial_stride + v * kLanes);
     }
   }
   const float* panel = tile.panel;
-  uintptr_t ahead = tile.ahead;
+  uintptr_t prefetch_address = tile.prefetch_address;
   const int64_t* offset = tile.depth_offsets;
   const int64_t* const end = offset + tile.depth;
   do {
@@ -64,12 +64,14 @@ HWY_FLATTEN void multiply_tile(const Tile& tile) {
         sums[r][v] = multiply_add<kArithmetic>(input, weights[v], sums[r][v]);
       }
     }
-    prefetch(ahead);
-    ahead += tile.ahead_step;
+    prefetch(prefetch_address);
+    prefetch_address += tile.prefetch_step;
     panel += kTileColumns;
   } while (++offset != end);
   if constexpr (kRows == kTileRows) {
-    if (tile.finisher != nullptr) return (*tile.finisher)(sums, tile.row, tile.column);
+    if (tile.epilogue_kernel != nullptr) {
+      return (*tile.epilogue_kernel)(sums, tile.row, tile.column);
+    }
   }
   float* const to = tile.sums;
   RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
@@ -99,13 +101,14 @@ TileKernel tile_kernel(Arithmetic arithmetic, int64_t rows, int64_t columns) {
                                           : choose<Arithmetic::pairs>(rows, columns);
 }
 
-void aim_ahead(Tile& tile, const Weights& weights, int64_t column, int64_t steps) {
+void set_prefetch(Tile& tile, const Weights& weights, int64_t column, int64_t steps) {
   const int64_t bits = bit_width(weights.dtype);
-  tile.ahead = reinterpret_cast<uintptr_t>(weights.data);
-  tile.ahead_step = 0;
+  tile.prefetch_address = reinterpret_cast<uintptr_t>(weights.data);
+  tile.prefetch_step = 0;
   if (!weights.transposed) return;
-  tile.ahead += weights.position(column) * bits / 8;
-  tile.ahead_step = std::min(ceil_div(kTileColumns * weights.stride * bits / 8, steps), kCacheLine);
+  tile.prefetch_address += weights.position(column) * bits / 8;
+  tile.prefetch_step =
+      std::min(ceil_div(kTileColumns * weights.stride * bits / 8, steps), kCacheLine);
 }
 
 Arithmetic integer_arithmetic() {

@@ -17,37 +17,38 @@
 HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
 
-/// The sums that stay in registers: 24 vectors where there are 32 registers, and 12 where 16.
+/// The register tile of accumulators: 24 vectors where there are 32 registers, and 12 where 16.
 inline constexpr int kTileRows = 6;
 inline constexpr int kTileVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr int64_t kTileColumns = kTileVectors * kLanes;
 
-/// One call of the innermost loop. Integer words, too, are kept in arrays of floats.
+/// The arguments of one call of the microkernel. Packed integers are passed as floats too.
 struct Tile {
-  /// Every one must be readable.
+  /// All must be valid, even those past the last row of the product.
   const float* rows[kTileRows];
   const int64_t* depth_offsets;
   /// At least 1.
   int64_t depth;
   /// Weights as [depth, kTileColumns].
   const float* panel;
-  /// What the sums start from, with a stride of 0 or kTileColumns.
-  const float* starts;
-  int64_t starts_stride;
-  /// [kTileRows, kTileColumns]. It may be `starts`.
+  /// The initial accumulators, with a stride of 0 or kTileColumns.
+  const float* initial_sums;
+  int64_t initial_stride;
+  /// [kTileRows, kTileColumns]. It may be `initial_sums`.
   float* sums;
-  /// If set, a tile of all kTileRows and of whole vectors is finished instead, at this place.
-  const Finisher* finisher;
+  /// If set, the sums go through this epilogue to (`row`, `column`) of the output, instead of to
+  /// `sums`. Only for a tile of kTileRows rows and whole vectors.
+  const EpilogueKernel* epilogue_kernel;
   int64_t row;
   int64_t column;
-  /// Memory to fetch into the cache meanwhile, and by how many bytes to move on at each step.
-  uintptr_t ahead;
-  int64_t ahead_step;
+  /// The address to prefetch, and the bytes by which it advances at each step of the depth.
+  uintptr_t prefetch_address;
+  int64_t prefetch_step;
 };
 
 using TileKernel = void (*)(const Tile&);
 
-/// A kernel that computes at least so many of a tile's rows and columns.
+/// A kernel that computes at least the first `rows` by `columns` of a tile.
 TileKernel tile_kernel(Arithmetic arithmetic, int64_t rows, int64_t columns);
 
 /// A range of rows, of columns or of depth.
@@ -69,9 +70,9 @@ inline int64_t rows_per_block(int64_t rows, int64_t limit, int64_t across, int64
   return round_up(ceil_div(rows, is_even ? least : round_up(least, threads)), kTileRows);
 }
 
-/// Has a tile and those after it, in so many steps of depth, fetch the weights for a panel of
-/// columns that comes later. They would otherwise be waited for.
-void aim_ahead(Tile& tile, const Weights& weights, int64_t column, int64_t steps);
+/// Makes a tile and those after it prefetch the weights of the later panel at `column`, spread over
+/// `steps` steps of depth. Packing that panel would otherwise stall on memory.
+void set_prefetch(Tile& tile, const Weights& weights, int64_t column, int64_t steps);
 
 /// The most words of depth that pack() takes.
 inline constexpr int64_t kMaxPackDepth = 512;
@@ -83,26 +84,27 @@ void pack(const Weights& weights, Arithmetic arithmetic, Span depth, Span column
 
 /// Sends sums through an epilogue. Their rows are `stride` apart, hold whole vectors, and may be
 /// overwritten.
-void finish(const Finisher& finisher, Span rows, Span columns, float* sums, int64_t stride);
+void apply_epilogue(const EpilogueKernel& epilogue_kernel, Span rows, Span columns, float* sums,
+                    int64_t stride);
 
 /// A whole product, on the calling thread.
 void multiply_one(const Product& product);
 
-/// Whether multiply_thin() suits the product: it has too few rows to repay packing.
-bool is_thin(const Product& product);
-inline constexpr int64_t kThinColumns = 64;
-/// Computes up to kThinColumns as dot products, reading each weight once and in place.
-void multiply_thin(const Product& product, Span columns);
+/// Whether gemv() suits the product: it has too few rows to repay packing.
+bool suits_gemv(const Product& product);
+inline constexpr int64_t kGemvColumns = 64;
+/// Computes up to kGemvColumns as dot products, reading each weight once and in place.
+void gemv(const Product& product, Span columns);
 
 inline constexpr int64_t kCacheLine = 64;
 
-/// Asks for a line in the second-level cache. The address need not be valid.
+/// Prefetches a line into the L2 cache. The address need not be valid.
 HWY_INLINE void prefetch(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
 }
 
 /// Stops GCC from loading a vector again for each instruction that uses it.
-HWY_INLINE Floats in_register(Floats x) {
+HWY_INLINE Floats keep_in_register(Floats x) {
 #if HWY_ARCH_X86
   asm("" : "+v"(x.raw));
 #endif

@@ -17,13 +17,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
 
-/// Takes every step but the activation. It works on a block of vectors, which share its branches.
+/// Applies every step of an epilogue but the activation. It works on a block of vectors, to
+/// amortize its branches.
 /// `row` and `column` are those of the block's first sum, and `lanes` those of each vector.
-class Finisher {
+class EpilogueKernel {
  public:
-  explicit Finisher(const Epilogue& epilogue)
+  explicit EpilogueKernel(const Epilogue& epilogue)
       : e_(epilogue),
-        snap_(epilogue.quantize),
+        requantize_(epilogue.quantize),
         output_(epilogue.output.encoding),
         clamps_(epilogue.output.clamps()) {}
 
@@ -31,7 +32,7 @@ class Finisher {
   /// Whether operator() does all that the epilogue asks.
   bool is_complete() const { return e_.activation.kind == Activation::Kind::none; }
 
-  template <int kRows, int kVectors, typename Lanes = Whole>
+  template <int kRows, int kVectors, typename Lanes = AllLanes>
   HWY_INLINE void operator()(Floats (&sums)[kRows][kVectors], int64_t row, int64_t column,
                              Lanes lanes = {}) const {
     add(sums, row, column, lanes);
@@ -53,7 +54,7 @@ class Finisher {
       const Floats shift =
           splat(static_cast<float>(e_.quantize.zero_point - e_.dequantize.zero_point));
       const Floats scale = splat(e_.dequantize.scale);
-      each(sums, [&](Floats& x) HWY_ATTR { x = (hn::Round(snap_(x)) + shift) * scale; });
+      each(sums, [&](Floats& x) HWY_ATTR { x = (hn::Round(requantize_(x)) + shift) * scale; });
     }
     if (e_.residual.data == nullptr) return;
     const int64_t at = element(row, column);
@@ -97,23 +98,24 @@ class Finisher {
   }
 
  private:
-  /// Measures values in an encoding's steps from its zero point, within its range. Unlike a Codec
-  /// it does not divide: a sum that has skipped its rounding has no exact ties to keep.
-  class Steps {
+  /// Computes x / scale, clamped to the encoding's range relative to its zero point, and not yet
+  /// rounded. Unlike a Codec it multiplies by the reciprocal: a sum that has skipped its rounding
+  /// has no exact ties to preserve.
+  class Quantizer {
    public:
-    explicit Steps(const Encoding& encoding)
-        : per_unit_(1 / encoding.scale),
+    explicit Quantizer(const Encoding& encoding)
+        : inverse_scale_(1 / encoding.scale),
           lowest_(static_cast<float>((encoding.dtype == DType::int8 ? -128 : 0) -
                                      encoding.zero_point)) {}
 
     HWY_INLINE Floats operator()(Floats x) const {
-      const Floats steps = x * splat(per_unit_);
+      const Floats steps = x * splat(inverse_scale_);
       const Floats number = hn::IfThenElseZero(steps == steps, steps);  // NOLINT(misc-redundant-*)
       return hn::Min(hn::Max(number, splat(lowest_)), splat(lowest_ + 255));
     }
 
    private:
-    float per_unit_;
+    float inverse_scale_;
     float lowest_;
   };
 
@@ -138,8 +140,8 @@ class Finisher {
   }
 
   const Epilogue e_;
-  Steps snap_;
-  Steps output_;
+  Quantizer requantize_;
+  Quantizer output_;
   bool clamps_;
 };
 

@@ -1,5 +1,5 @@
 // Functions of a vector of floats, for each instruction set; include this after simd.h. They are
-// within 4 ulp unless they say otherwise, give their limits at infinity, and pass NaN on.
+// within 4 ulp unless they say otherwise, give their limits at infinity, and propagate NaN.
 
 #include "cpu/kernels/simd.h"
 

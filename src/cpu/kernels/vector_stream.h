@@ -1,5 +1,5 @@
 // Vectors from a Source and to a Sink, for each instruction set; include this after simd.h. The
-// branches go the same way all through a loop, which costs little and saves a copy of each kernel
+// branches on the encoding are loop-invariant, which costs little and saves a copy of each kernel
 // for each encoding.
 
 #include "cpu/kernels/stream.h"
@@ -49,7 +49,7 @@ class Codec {
 
 class Reader {
  public:
-  /// With `repeats`, the first element stands for all of them.
+  /// With `repeats`, the first element is broadcast.
   HWY_INLINE explicit Reader(const Source& source, bool repeats = false)
       : codec_(source.encoding),
         data_(source.data),

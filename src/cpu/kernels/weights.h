@@ -14,8 +14,8 @@ struct Weights {
   DType dtype = DType::fp32;
   int64_t first = 0;
   int64_t stride = 0;
-  /// Whether a stored row serves one column of the product, as in a linear layer. If not, it has
-  /// one element for each column.
+  /// Whether the weights are stored as [columns, depth], as in a linear layer, and not as [depth,
+  /// columns].
   bool transposed = false;
   /// Set if the weights have to be decoded.
   const CodedWeight* coded = nullptr;

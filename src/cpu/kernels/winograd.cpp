@@ -1,6 +1,7 @@
 // Winograd's F(4 x 4, 3 x 3), at the points 0, 1, -1, 2, -2 and infinity. A patch of 6 x 6 inputs
-// and a filter are each transformed into 36 values; those are multiplied place by place and summed
-// over the channels, which makes 36 products; and 36 sums are transformed into 4 x 4 outputs.
+// and a filter are each transformed into 36 values; those are multiplied position by position and
+// summed over the channels, which makes 36 products; and 36 sums are transformed into 4 x 4
+// outputs.
 
 #include <algorithm>
 
@@ -16,15 +17,16 @@ namespace {
 constexpr int kTaps = 3;
 constexpr int kOut = 4;
 constexpr int kIn = 6;
-constexpr int kPlaces = kIn * kIn;
-/// A worker has this many patches and channels in hand, which suits its second-level cache.
+constexpr int kPositions = kIn * kIn;
+/// A worker's block of patches and channels, sized for its L2 cache.
 constexpr int64_t kPatches = 9 * kTileRows;
 constexpr int64_t kChannels = 32;
-/// The floats from one place to the next. The odd line spreads places over the sets of the cache.
+/// Strides between the 36 positions, in floats. An extra cache line spreads them over the cache's
+/// sets.
 constexpr int64_t kLine = kCacheLine / sizeof(float);
 constexpr int64_t kFilterStride = kChannels * kTileColumns + kLine;
 constexpr int64_t kSumStride = kPatches * kTileColumns + kLine;
-constexpr int64_t kWorkerScratch = kPlaces * (kFilterStride + kSumStride);
+constexpr int64_t kWorkerScratch = kPositions * (kFilterStride + kSumStride);
 
 struct InputTransform {
   HWY_INLINE static void apply(const Floats (&d)[kIn], Floats (&v)[kIn]) {
@@ -87,8 +89,8 @@ HWY_INLINE void transform(const Read& read, const Write& write) {
   }
 }
 
-/// The patches of all images, and where their transforms lie: as [channel blocks, places, patches,
-/// kChannels], so that a product reads one stretch of memory.
+/// The patches of all images, and where their transforms lie: as [channel blocks, positions,
+/// patches, kChannels], so that a product reads one stretch of memory.
 class Patches {
  public:
   struct Corner {
@@ -108,11 +110,12 @@ class Patches {
   Corner corner(int64_t patch) const {
     return {patch / across_ / down_, patch / across_ % down_ * kOut, patch % across_ * kOut};
   }
-  int64_t place_stride() const { return count_ * kChannels + kLine; }
-  int64_t position(int64_t patch, int64_t channel) const {
-    return channel / kChannels * kPlaces * place_stride() + patch * kChannels + channel % kChannels;
+  int64_t position_stride() const { return count_ * kChannels + kLine; }
+  int64_t offset(int64_t patch, int64_t channel) const {
+    return channel / kChannels * kPositions * position_stride() + patch * kChannels +
+           channel % kChannels;
   }
-  int64_t size() const { return checked_mul(blocks_ * kPlaces, place_stride()); }
+  int64_t size() const { return checked_mul(blocks_ * kPositions, position_stride()); }
 
  private:
   int64_t across_;
@@ -136,22 +139,22 @@ void transform_patch(const Sliding& sliding, const Patches& patches, int64_t pat
       pixels[i][j] = inside ? x + pixel * sliding.channels : nullptr;
     }
   }
-  const int64_t stride = patches.place_stride();
+  const int64_t stride = patches.position_stride();
   for (int64_t c = 0; c < sliding.channels; c += kLanes) {
     const int64_t lanes = std::min(kLanes, sliding.channels - c);
-    float* to = transformed + patches.position(patch, c);
+    float* to = transformed + patches.offset(patch, c);
     transform<InputTransform, kIn, kIn>(
         [&](int i, int j)
             HWY_ATTR { return pixels[i][j] != nullptr ? load(pixels[i][j] + c, lanes) : splat(0); },
         [&](int i, int j, Floats v) HWY_ATTR {
-          float* place = to + (i * kIn + j) * stride;
-          prefetch(reinterpret_cast<uintptr_t>(place + kChannels));  // For the next patch.
-          store(v, place);
+          float* position = to + (i * kIn + j) * stride;
+          prefetch(reinterpret_cast<uintptr_t>(position + kChannels));  // For the next patch.
+          store(v, position);
         });
   }
 }
 
-/// Writes a panel for each place.
+/// Writes a panel for each position.
 void transform_filters(const Weights& weights, Span channels, Span filters, float* panels) {
   constexpr int64_t kSquare = int64_t{kTaps} * kTaps;
   HWY_ALIGN float taps[kChannels * kSquare * kLanes];
@@ -168,8 +171,8 @@ void transform_filters(const Weights& weights, Span channels, Span filters, floa
   }
 }
 
-void finish_patch(const Window& window, Patches::Corner corner, Span filters, const float* sums,
-                  const Finisher& finisher) {
+void write_patch(const Window& window, Patches::Corner corner, Span filters, const float* sums,
+                 const EpilogueKernel& epilogue_kernel) {
   HWY_ALIGN float outputs[kOut][kOut][kTileColumns];
   for (int64_t f = 0; f < filters.count; f += kLanes) {
     transform<OutputTransform, kIn, kOut>(
@@ -180,36 +183,37 @@ void finish_patch(const Window& window, Patches::Corner corner, Span filters, co
   const int64_t width = window[2].output;
   for (int64_t i = 0; i < std::min<int64_t>(kOut, height - corner.y); ++i) {
     const int64_t pixel = (corner.image * height + corner.y + i) * width + corner.x;
-    finish(finisher, {pixel, std::min<int64_t>(kOut, width - corner.x)}, filters, outputs[i][0],
-           kTileColumns);
+    apply_epilogue(epilogue_kernel, {pixel, std::min<int64_t>(kOut, width - corner.x)}, filters,
+                   outputs[i][0], kTileColumns);
   }
 }
 
 /// Leaves in `sums` the 36 products of up to kPatches by kTileColumns filters.
-void multiply_places(const Patches& patches, Span block, const float* transformed, int64_t channels,
-                     const Weights& weights, Span filters, float* panels, float* sums) {
+void multiply_positions(const Patches& patches, Span block, const float* transformed,
+                        int64_t channels, const Weights& weights, Span filters, float* panels,
+                        float* sums) {
   HWY_ALIGN const float zeros[kTileColumns] = {};
   int64_t offsets[kChannels];
   for (int64_t c = 0; c < kChannels; ++c) offsets[c] = c;
   Tile tile = {.depth_offsets = offsets};
-  aim_ahead(tile, weights, filters.first + filters.count,
-            kPlaces * ceil_div(block.count, kTileRows) * channels);
+  set_prefetch(tile, weights, filters.first + filters.count,
+               kPositions * ceil_div(block.count, kTileRows) * channels);
   for (int64_t c = 0; c < channels; c += kChannels) {
     tile.depth = std::min(kChannels, channels - c);
     transform_filters(weights, {c, tile.depth}, filters, panels);
-    for (int place = 0; place < kPlaces; ++place) {
+    for (int position = 0; position < kPositions; ++position) {
       const float* inputs =
-          transformed + patches.position(block.first, c) + place * patches.place_stride();
-      tile.panel = panels + place * kFilterStride;
+          transformed + patches.offset(block.first, c) + position * patches.position_stride();
+      tile.panel = panels + position * kFilterStride;
       for (int64_t p = 0; p < block.count; p += kTileRows) {
         RUSSET_UNROLL for (int64_t i = 0; i < kTileRows; ++i) {
           tile.rows[i] = inputs + std::min(p + i, block.count - 1) * kChannels;
         }
-        tile.sums = sums + place * kSumStride + p * kTileColumns;
-        tile.starts = c == 0 ? zeros : tile.sums;
-        tile.starts_stride = c == 0 ? 0 : kTileColumns;
+        tile.sums = sums + position * kSumStride + p * kTileColumns;
+        tile.initial_sums = c == 0 ? zeros : tile.sums;
+        tile.initial_stride = c == 0 ? 0 : kTileColumns;
         tile_kernel(Arithmetic::floats, block.count - p, filters.count)(tile);
-        tile.ahead += tile.depth * tile.ahead_step;
+        tile.prefetch_address += tile.depth * tile.prefetch_step;
       }
     }
   }
@@ -235,12 +239,12 @@ void convolve_winograd(const Sliding& sliding, int64_t filters, const float* x,
     const Span block = part_of(patches.count(), step, task / across);
     const Span columns = part_of(filters, kTileColumns, task % across);
     float* panels = scratch + patches.size() + worker * kWorkerScratch;
-    float* sums = panels + kPlaces * kFilterStride;
-    multiply_places(patches, block, scratch, sliding.channels, weights, columns, panels, sums);
-    const Finisher finisher(epilogue);
+    float* sums = panels + kPositions * kFilterStride;
+    multiply_positions(patches, block, scratch, sliding.channels, weights, columns, panels, sums);
+    const EpilogueKernel epilogue_kernel(epilogue);
     for (int64_t p = 0; p < block.count; ++p) {
-      finish_patch(sliding.window, patches.corner(block.first + p), columns,
-                   sums + p * kTileColumns, finisher);
+      write_patch(sliding.window, patches.corner(block.first + p), columns, sums + p * kTileColumns,
+                  epilogue_kernel);
     }
   });
 }
