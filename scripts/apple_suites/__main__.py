@@ -10,8 +10,9 @@ import tempfile
 import zlib
 from pathlib import Path
 
+from .known import KNOWN_FAILURES, read_known_failures
 from .plugin import SuiteRun
-from .report import KNOWN_FAILURES, Tally, format_table, read_known_failures
+from .report import Tally, format_table
 from .results import ResultLog
 from .selection import Selection
 from .stand_in import ENVIRONMENT, CallCounter, stand_in_for_core_ml
@@ -67,6 +68,7 @@ def parse_options() -> argparse.Namespace:
 def run_suite(suite: Suite, options: argparse.Namespace, counter: CallCounter) -> Tally:
     import coremltools
 
+    known = read_known_failures(KNOWN_FAILURES.read_text())
     log = ResultLog(options.results.resolve() / f"{suite.name}.jsonl")
     if not (options.failed or options.resume):
         log.clear()
@@ -78,7 +80,7 @@ def run_suite(suite: Suite, options: argparse.Namespace, counter: CallCounter) -
     )
     with tempfile.TemporaryDirectory(prefix="apple-suites-") as scratch:
         workers = Workers(options.jobs, options.timeout, Path(scratch), log)
-        run = SuiteRun(selection, earlier if options.resume else (), workers, counter)
+        run = SuiteRun(selection, earlier if options.resume else (), workers, counter, known)
         run.run(Path(coremltools.__file__).parent / suite.path)
 
     results = log.read()
@@ -86,7 +88,7 @@ def run_suite(suite: Suite, options: argparse.Namespace, counter: CallCounter) -
         suite.name,
         run.collected,
         [results[test] for test in run.chosen if test in results],
-        read_known_failures(KNOWN_FAILURES.read_text()),
+        known,
         suite.pinned.get(selection.sample, 0) if selection.is_pinned else 0,
         run.errors,
     )

@@ -2,9 +2,11 @@
 
 import enum
 import gc
+import linecache
 import re
 import time
 from collections.abc import Container
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ import numpy as np
 import pytest
 from _pytest.runner import runtestprotocol
 
+from .known import KnownFailure, find_known
+from .remedies import find_remedy
 from .results import Result
 from .selection import Selection
 from .stand_in import CallCounter, seed_generators
@@ -37,7 +41,12 @@ class SuiteRun:
     """After `run`, `collected` and `chosen` say what there was and what was taken."""
 
     def __init__(
-        self, selection: Selection, done: Container[str], workers: Workers, counter: CallCounter
+        self,
+        selection: Selection,
+        done: Container[str],
+        workers: Workers,
+        counter: CallCounter,
+        known: list[KnownFailure],
     ) -> None:
         self.collected = 0
         self.chosen: list[str] = []
@@ -46,6 +55,7 @@ class SuiteRun:
         self._done = done
         self._workers = workers
         self._counter = counter
+        self._known = known
         self._message = ""
 
     def run(self, path: Path) -> None:
@@ -106,8 +116,22 @@ class SuiteRun:
         return True
 
     def _run_test(self, item: pytest.Item) -> Result:
+        """A known failure that has a remedy is run again with it, on the same random numbers."""
+        result = self._run_once(item)
+        known = find_known(self._known, result) if result.is_failure else None
+        if known is None or not known.remedy:
+            return result
+        with pytest.MonkeyPatch.context() as patch:
+            find_remedy(known.remedy)(patch)
+            again = self._run_once(item)
+        if again.outcome == "passed" and again.predicted:
+            return replace(result, passed_with=known.remedy)
+        message = again.message or "it did not predict"
+        return replace(result, second_message=f"with {known.remedy}: {message}")
+
+    def _run_once(self, item: pytest.Item) -> Result:
         seed_generators(item.nodeid)
-        self._message = ""
+        self._message = self._counter.error = ""
         # pytest's own account of a failure takes longer than most tests do.
         item.repr_failure = self._note_failure  # type: ignore[method-assign]
         self._counter.alarms.clear()
@@ -125,6 +149,10 @@ class SuiteRun:
 
     def _note_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> str:
         frame = excinfo.traceback[-1]
-        text = str(excinfo.value).strip() or f"{Path(frame.path).name}, line {frame.lineno + 1}"
+        line = linecache.getline(str(frame.path), frame.lineno + 1).strip()
+        place = f"{Path(frame.path).name}, line {frame.lineno + 1}: {line}"
+        text = str(excinfo.value).strip() or place
+        if self._counter.error not in text:
+            text += f", after Russet raised: {self._counter.error}"
         self._message = f"{excinfo.typename}: {text}"
         return self._message

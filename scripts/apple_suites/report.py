@@ -1,36 +1,14 @@
 """Counts a suite's results, and decides whether the run passes."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .known import KNOWN_FAILURES, KnownFailure, is_excused, matches, read_causes
 from .results import Result
 from .selection import function_of
 
-KNOWN_FAILURES = Path(__file__).with_name("known_failures.txt")
 KNOWN_ALARMS = Path(__file__).with_name("known_alarms.txt")
-
-
-def read_known_failures(text: str) -> dict[str, str]:
-    """Maps each indented pattern to the cause that stands above it."""
-    causes = {}
-    cause = ""
-    for line in text.splitlines():
-        if not line.strip() or line.startswith("#"):
-            continue
-        if not line[0].isspace():
-            cause = line
-        elif cause:
-            causes[line.strip()] = cause
-        else:
-            raise ValueError(f"the known failure {line.strip()} has no cause")
-    return causes
-
-
-def matches(pattern: str, test: str) -> bool:
-    """Only * is special, since the names of tests are full of brackets."""
-    return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), test) is not None
 
 
 @dataclass
@@ -38,7 +16,7 @@ class Tally:
     suite: str
     collected: int
     results: list[Result]
-    known: dict[str, str]
+    known: list[KnownFailure]
     # The fewest tests that must pass after predicting.
     pinned: int = 0
     errors: list[str] = field(default_factory=list)
@@ -59,15 +37,15 @@ class Tally:
         }
 
     def unlisted(self) -> list[Result]:
-        failures = [result for result in self.results if result.is_failure]
-        return [r for r in failures if not any(matches(p, r.test) for p in self.known)]
+        """With the listed tests that do not meet the conditions of their cause."""
+        return [r for r in self.results if r.is_failure and not is_excused(self.known, r)]
 
     def problems(self) -> list[str]:
         """Empty if the run passes."""
         row = self.row()
         problems = list(self.errors)
         if row["unlisted"]:
-            problems.append(f"{row['unlisted']} failures are not in {KNOWN_FAILURES.name}")
+            problems.append(f"{row['unlisted']} failures are not excused by {KNOWN_FAILURES.name}")
         if row["passed"] < self.pinned:
             problems.append(f"{row['passed']} tests passed after predicting, not {self.pinned}")
         problems += [
@@ -85,7 +63,8 @@ class Tally:
             if result.outcome == "passed" and result.predicted
             for alarm in result.alarms
         )
-        known = read_known_failures(KNOWN_ALARMS.read_text())
+        causes = read_causes(KNOWN_ALARMS.read_text())
+        known = {pattern: cause for cause in causes for pattern in causes[cause]}
         return {
             key: (count, next((known[p] for p in known if matches(p, " ".join(key))), None))
             for key, count in sorted(counts.items())
@@ -108,6 +87,13 @@ class Tally:
             for result in results[:examples]:
                 lines.append(f"  {result.test.removeprefix(function)}")
                 lines.append(f"    {' '.join(result.message.split())[:400]}")
+                lines += [
+                    f"    Listed, but it does not fail for this cause: {failure.cause}"
+                    for failure in self.known
+                    if failure.lists(result.test)
+                ]
+                if result.second_message:
+                    lines.append(f"    Run again {' '.join(result.second_message.split())[:400]}")
         return "".join(line + "\n" for line in lines)
 
 

@@ -18,6 +18,9 @@ class Result:
     seconds: float = 0.0
     # With --check: "level rule" for each "will not load" in the models that the test built.
     alarms: list[str] = field(default_factory=list)
+    # Of a known failure that was run again: the remedy with which it passed, or why it did not.
+    passed_with: str = ""
+    second_message: str = ""
 
     @property
     def is_failure(self) -> bool:

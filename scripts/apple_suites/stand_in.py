@@ -27,13 +27,20 @@ ENVIRONMENT = {
 class CallCounter:
     def __init__(self) -> None:
         self.calls = 0
+        # What the last call raised, if anything. A test may catch it.
+        self.error = ""
         self.alarms: set[str] = set()
 
     def watch(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def counted(*args: Any, **kwargs: Any) -> Any:
             self.calls += 1
-            return function(*args, **kwargs)
+            self.error = ""
+            try:
+                return function(*args, **kwargs)
+            except Exception as error:
+                self.error = str(error)
+                raise
 
         return counted
 
