@@ -5,7 +5,7 @@
 
 #include "base/convert.h"
 #include "base/fail.h"
-#include "cpu/kernels/tally.h"
+#include "cpu/kernels/statistics.h"
 
 namespace russet::analysis {
 namespace {

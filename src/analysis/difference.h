@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "cpu/kernels/tally.h"
+#include "cpu/kernels/statistics.h"
 #include "russet/compare.h"
 #include "russet/feature.h"
 

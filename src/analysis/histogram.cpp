@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "cpu/kernels/tally.h"
+#include "cpu/kernels/statistics.h"
 
 namespace russet::analysis {
 namespace {

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "analysis/channel_histograms.h"
-#include "cpu/kernels/tally.h"
+#include "cpu/kernels/statistics.h"
 #include "support/each_target.h"
 #include "support/test_model.h"
 

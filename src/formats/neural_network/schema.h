@@ -246,7 +246,7 @@ namespace uni_directional_lstm {
 namespace bi_directional_lstm {
   enum Field { kInputVectorSize = simple_recurrent::kInputVectorSize,
     kOutputVectorSize = simple_recurrent::kOutputVectorSize,
-    kActivationsForwardLSTM = uni_directional_lstm::kActivations,
+    kActivationsForwardLSTM = uni_directional_lstm::kActivations, kActivationsBackwardLSTM = 11,
     kParams = uni_directional_lstm::kParams,
     kWeightParams = uni_directional_lstm::kWeightParams }; }
 namespace lstm_params {

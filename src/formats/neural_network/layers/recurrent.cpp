@@ -197,6 +197,14 @@ Results lstm(Layer& layer) {
   require(sets.size() == 1 || sets.size() == 2, "it has {} sets of weights", sets.size());
   const bool bidirectional = sets.size() == 2;
   const std::vector<const char*> activations = activations_of(layer, kActivations, 3);
+  if (bidirectional) {
+    const auto backward =
+        activations_of(layer, field::bi_directional_lstm::kActivationsBackwardLSTM, 3);
+    if (!std::equal(backward.begin(), backward.end(), activations.begin(),
+                    std::equal_to<std::string_view>())) {
+      fail(ErrorCode::unsupported, "an ML Program needs the same activations in both directions");
+    }
+  }
   if (settings.integer(kCoupledInputAndForgetGate) != 0 &&
       !std::string_view(activations[0]).ends_with("sigmoid")) {
     fail(ErrorCode::unsupported, "an ML Program can couple only gates that are sigmoids");

@@ -1,8 +1,8 @@
-#include "cpu/kernels/tally.h"
+#include "cpu/kernels/statistics.h"
 
 #include <bit>
 
-#define HWY_TARGET_INCLUDE "cpu/kernels/tally.cpp"
+#define HWY_TARGET_INCLUDE "cpu/kernels/statistics.cpp"
 #include "cpu/kernels/simd.h"
 
 HWY_BEFORE_NAMESPACE();
