@@ -3,6 +3,7 @@
 The C++ tests print those models as MIL text and read them back, and the fuzzer starts from them.
 """
 
+import functools
 import hashlib
 import shutil
 from pathlib import Path
@@ -45,6 +46,7 @@ def _keep_files(request, tmp_path_factory):
     load, save = russet.Model.__init__, ct.models.MLModel.save
 
     # These two see the models that are gone by the end.
+    @functools.wraps(load)
     def load_and_keep(self, model, **options):
         load(self, model, **options)
         if isinstance(model, (str, Path)):
