@@ -51,13 +51,13 @@ decltype(auto) at_place(const Place& place, Work&& work) {
 template <>
 struct fmt::formatter<russet::DType> : formatter<string_view> {
   auto format(russet::DType dtype, format_context& context) const {
-    return fmt::format_to(context.out(), "{}", russet::dtype_name(dtype));
+    return formatter<string_view>::format(russet::dtype_name(dtype), context);
   }
 };
 
 template <>
 struct fmt::formatter<russet::Shape> : formatter<string_view> {
   auto format(const russet::Shape& shape, format_context& context) const {
-    return fmt::format_to(context.out(), "{}", russet::to_string(shape));
+    return formatter<string_view>::format(russet::to_string(shape), context);
   }
 };

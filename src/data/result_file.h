@@ -12,8 +12,8 @@
 
 namespace russet::data {
 
-/// An .npz file of a model's outputs, which are spooled to disk until it is published. docs/running.md
-/// gives its keys.
+/// An .npz file of a model's outputs, which are spooled to disk until it is published.
+/// docs/running.md gives its keys.
 class ResultFile {
  public:
   ResultFile(const std::string& path, bool replace);
