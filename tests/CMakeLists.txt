@@ -12,6 +12,10 @@ unite_by_folder(test_support ${support})
 set_source_files_properties(support/main.cpp cpu/simd_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+if(RUSSET_SANITIZE)
+  # The soaks watch resident memory, and a sanitizer keeps what is freed.
+  list(REMOVE_ITEM folders soak)
+endif()
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(sources)

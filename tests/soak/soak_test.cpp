@@ -19,7 +19,6 @@ namespace {
 std::atomic<int64_t> allocations = 0;
 }
 
-#ifndef __SANITIZE_ADDRESS__
 // Counts what the C++ library allocates. Resident memory is watched too, for all that it does not.
 void* operator new(size_t size) {
   ++allocations;
@@ -35,7 +34,6 @@ void* operator new(size_t size, std::align_val_t alignment) {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
 void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
-#endif
 
 namespace russet {
 namespace {
@@ -63,12 +61,6 @@ Usage usage() {
 
 class Soak : public testing::Test {
  protected:
-  void SetUp() override {
-#ifdef __SANITIZE_ADDRESS__
-    GTEST_SKIP() << "the sanitizer keeps freed memory resident";
-#endif
-  }
-
   static int length(int brief, int full) {
     return std::getenv("RUSSET_SOAK") != nullptr ? full : brief;
   }
