@@ -40,6 +40,7 @@ if(RUSSET_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 if(RUSSET_SANITIZE)
+  add_compile_definitions(RUSSET_SANITIZED)
   add_compile_options(-fsanitize=${RUSSET_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RUSSET_SANITIZE})

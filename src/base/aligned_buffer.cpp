@@ -11,7 +11,7 @@
 namespace russet {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef RUSSET_SANITIZED
 constexpr size_t kMapFrom = size_t{1} << 30U;  // The sanitizer guards only the heap.
 #else
 constexpr size_t kMapFrom = size_t{256} << 10U;
