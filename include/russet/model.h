@@ -42,6 +42,8 @@ class State {
   /// A copy of the named state, as fp32.
   Tensor read(std::string_view name) const;
   void write(std::string_view name, const TensorView& value);
+  /// An independent state with the same contents, for going back or branching.
+  State copy() const;
   /// Sets every element to zero, as in a new state.
   void clear();
 

@@ -38,6 +38,7 @@ void bind_model(nb::module_& module) {
            [](const State& state, const std::string& name) { return to_array(state.read(name)); })
       .def("write", [](State& state, const std::string& name,
                        nb::handle value) { state.write(name, to_tensor(value).view()); })
+      .def("copy", &State::copy)
       .def("clear", &State::clear);
 
   nb::class_<Model>(module, "Model")

@@ -37,6 +37,11 @@ class State:
         with self._lock:
             self._native.write(name, array)
 
+    def copy(self) -> State:
+        """An independent state with the same contents, for going back or branching."""
+        with self._lock:
+            return State(self._native.copy())
+
     def clear(self) -> None:
         """Sets every element to zero, as in a new state."""
         with self._lock:

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "ir/stages.h"
 
 namespace russet::analysis {
 
@@ -37,7 +38,8 @@ class BothObservers : public runtime::Observer {
 
 Calibration calibrate(const ir::Model& model, SampleSource& samples,
                       const CalibrationOptions& options) {
-  samples.prepare(model.description.interface_of(options.model.function));
+  samples.prepare(
+      ir::with_states_of_stages(model, model.description.interface_of(options.model.function)));
   std::optional<int64_t> total = samples.size();
   if (total) total = std::min(*total, options.limit);
 

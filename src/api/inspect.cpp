@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "formats/mil_text/mil_text.h"
 #include "formats/model_file.h"
+#include "ir/stages.h"
 #include "russet/internal/text.h"
 
 namespace russet {
@@ -27,6 +28,8 @@ Inspection outline_of(const ir::Model& model) {
                         .description = model.description};
   if (const auto* pipeline = std::get_if<ir::Pipeline>(&model.body)) {
     for (const ir::Model& stage : pipeline->stages) inspection.stages.push_back(kind_of(stage));
+    for (Interface& interface : inspection.description.interfaces)
+      interface = ir::with_states_of_stages(model, interface);
   }
   return inspection;
 }

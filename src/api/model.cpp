@@ -15,9 +15,6 @@ namespace russet {
 
 struct State::Impl {
   runtime::States contents;
-  /// The states that hold only what fp16 can.
-  std::vector<std::string> rounded;
-
   Tensor& named(std::string_view name) {
     const auto found = contents.find(name);
     if (found != contents.end()) return found->second;
@@ -42,10 +39,17 @@ void State::write(std::string_view name, const TensorView& value) {
     fail(ErrorCode::bad_data, "the state '{}' has the shape {}, but is given {}", name,
          state.shape(), value.shape);
   }
-  const bool rounded = std::count(impl_->rounded.begin(), impl_->rounded.end(), name) > 0;
-  Tensor stored(rounded ? DType::fp16 : state.dtype(), state.shape());
+  // Converted apart, so that a failure leaves the state as it was.
+  Tensor stored(state.dtype(), state.shape());
   convert(value, stored.mutable_view());
-  convert(stored.view(), state.mutable_view());
+  state = std::move(stored);
+}
+
+State State::copy() const {
+  auto copied = std::make_unique<Impl>();
+  for (const auto& [name, contents] : impl_->contents)
+    copied->contents.emplace(name, Tensor::copy_of(contents.view()));
+  return State(std::move(copied));
 }
 
 void State::clear() {
@@ -57,11 +61,9 @@ void State::clear() {
 
 struct Model::Impl {
   Impl(const std::string& path, const ModelOptions& options, const ProgressCallback& progress)
-      : precision(options.precision),
-        model(formats::read_model(path, options.function, progress)),
+      : model(formats::read_model(path, options.function, progress)),
         session(model, api::open_backend_and_cache(options)) {}
 
-  const Precision precision;
   const ir::Model model;
   const runtime::Session session;
 };
@@ -81,13 +83,7 @@ const Interface& Model::interface() const { return impl_->session.interface(); }
 const Metadata& Model::metadata() const { return impl_->model.description.metadata; }
 
 State Model::make_state() const {
-  auto state = std::make_unique<State::Impl>(State::Impl{impl_->session.make_states()});
-  for (const FeatureDescription& description : interface().states) {
-    if (description.dtype == DType::fp16 && impl_->precision != Precision::fp32) {
-      state->rounded.push_back(description.name);
-    }
-  }
-  return State(std::move(state));
+  return State(std::make_unique<State::Impl>(State::Impl{impl_->session.make_states()}));
 }
 
 Features Model::predict(const Features& inputs, State* state,

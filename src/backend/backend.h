@@ -13,6 +13,15 @@ namespace russet::backend {
 /// Between executables, a float tensor is fp32 and an integer or boolean tensor is int32.
 constexpr DType compute_dtype(DType dtype) { return is_float(dtype) ? DType::fp32 : DType::int32; }
 
+/// A state holds its declared type, if kernels can convert that. With Precision::fp32 nothing is
+/// rounded, so floats are held as fp32.
+constexpr DType state_dtype(DType declared, Precision precision) {
+  const bool is_narrow = declared == DType::fp16
+                             ? precision != Precision::fp32
+                             : declared == DType::int8 || declared == DType::uint8;
+  return is_narrow ? declared : compute_dtype(declared);
+}
+
 /// Uninitialized bytes on a 64-byte boundary, which both the back end and the host can address.
 using Memory = std::shared_ptr<std::byte>;
 

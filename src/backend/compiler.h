@@ -19,6 +19,13 @@ struct Subgraph {
   std::vector<ir::ValueId> outputs;
   /// Are shown to Hooks::observe, and so are never fused away.
   std::vector<ir::ValueId> observed;
+  /// Inputs that nothing reads afterwards, so that an output may take over their memory.
+  std::vector<ir::ValueId> dying;
+  /// Guesses, which let one executable serve a cache of any length. The scope's shapes of
+  /// `loose_inputs` and its contents of `guessed` are only examples, and so is whatever follows
+  /// from them. A run throws WrongGuess if it relies on one that does not hold.
+  std::vector<ir::ValueId> loose_inputs;
+  std::vector<ir::ValueId> guessed;
   /// Is called between ops, since packing a large model's weights takes seconds. May be null.
   const ProgressCallback* progress = nullptr;
 };

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <functional>
+#include <span>
 
 #include "base/function_ref.h"
 #include "ir/program.h"
@@ -21,6 +23,8 @@ struct StepTime {
 
 using Profiler = std::function<void(const StepTime&)>;
 
+class Journal;
+
 /// What a run reports to, and asks of, its caller.
 struct Hooks {
   /// Sees each observed value. Its axes may lie in any order, but it has no gaps.
@@ -30,9 +34,28 @@ struct Hooks {
   /// These two may be null.
   const ProgressCallback* progress = nullptr;
   const Profiler* profiler = nullptr;
+  /// States are written through this. It may be null if there are none.
+  Journal* journal = nullptr;
 };
 
-using AddressOf = FunctionRef<void*(ir::ValueId)>;
+/// An input or an output. It is row-major, in its compute_dtype() or its state_dtype().
+struct Argument {
+  void* data;
+  const Shape& shape;
+};
+using Arguments = FunctionRef<Argument(ir::ValueId)>;
+
+/// An output that is computed faster if it is given the memory of a dying input.
+struct Takeover {
+  ir::ValueId input;
+  ir::ValueId output;
+};
+
+/// Ends a run that needs another executable; see Subgraph. States may have been written.
+class WrongGuess : public std::exception {
+ public:
+  const char* what() const noexcept override { return "a plan does not fit its inputs"; }
+};
 
 /// A subgraph, compiled for fixed shapes. It never changes, so threads share it.
 class Executable {
@@ -43,10 +66,11 @@ class Executable {
   /// An estimate of the memory that would be freed with this object.
   virtual int64_t private_bytes() const = 0;
 
-  /// `scratch` comes from Backend::allocate(), and serves one run at a time. `address_of` says
-  /// where an input or an output lies: row-major, in its compute_dtype(). It allocates nothing, and
-  /// an error names the op.
-  virtual void run(std::byte* scratch, AddressOf address_of, const Hooks& hooks) const = 0;
+  virtual std::span<const Takeover> takeovers() const { return {}; }
+
+  /// `scratch` comes from Backend::allocate(), and serves one run at a time. It allocates nothing,
+  /// and an error names the op.
+  virtual void run(std::byte* scratch, Arguments arguments, const Hooks& hooks) const = 0;
 };
 
 }  // namespace russet::backend

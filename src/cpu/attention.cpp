@@ -1,12 +1,11 @@
 #include "cpu/attention.h"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "cpu/attention_operands.h"
 #include "cpu/epilogues.h"
 #include "cpu/kernels/attention.h"
-#include "cpu/matrices.h"
 
 namespace russet::cpu {
 namespace {
@@ -23,67 +22,52 @@ struct Operands {
   ir::ValueId result;
 };
 
-/// The mask as numbers to add.
-In<float> read_mask(ir::ValueId mask, Lowering& plan) {
-  if (is_float(plan.scope().type(mask).dtype)) return plan.read<float>(mask);
-  const int64_t count = plan.scope().shape(mask).count();
-  const In<int32_t> allowed = plan.read<int32_t>(mask);
-  const Out<float> addends = plan.scratch<float>(count);
-  plan.emit([=](const Frame& frame) {
-    std::transform(frame[allowed], frame[allowed] + count, frame[addends], [](int32_t truth) {
-      return truth != 0 ? 0.0F : -std::numeric_limits<float>::infinity();
-    });
-  });
-  return {addends.id};
-}
-
 void emit_attention(const Operands& operands, Lowering& plan) {
   const ops::Scope& scope = plan.scope();
   const Shape shape = scope.shape(operands.result);
   const int last = shape.rank() - 1;
   const Shape stack = shape.slice(0, last - 1);
-  const auto in_place = [&](ir::ValueId id, bool transposed) {
-    return matrices_in_place(plan, id, transposed ? last : last - 1, transposed ? last - 1 : last,
-                             stack.rank());
-  };
-  const Matrices query = in_place(operands.query, false);
-  const Matrices key = in_place(operands.key, operands.key_is_transposed);
-  const Matrices value = in_place(operands.value, false);
+  const Matrices query = matrices_in_place(plan, operands.query, last - 1, last, stack.rank());
   // Heads that were split from the query by a transpose are then joined again for nothing.
   const Layout layout = query.layout.order(last + 1).back() == last ? query.layout : Layout();
   const Matrices result = matrices_of(plan, operands.result, layout, last - 1, last, stack.rank());
 
-  kernels::Attention sizes = {.queries = shape[last - 1],
-                              .keys = scope.shape(operands.value)[last - 1],
-                              .depth = scope.shape(operands.query).back(),
-                              .value_depth = shape.back(),
-                              .scale = operands.scale};
-  Matrices mask{};
-  In<float> addends;
-  if (operands.mask) {
-    const Shape mask_shape = scope.shape(*operands.mask);
-    const int row = mask_shape.rank() - 2;
-    mask = matrices_of(plan, *operands.mask, {}, row, row + 1, stack.rank());
-    sizes.mask_stride = row >= 0 && mask_shape[row] > 1 ? mask.row_stride : 0;
-    addends = read_mask(*operands.mask, plan);
-  }
+  const auto mask = operands.mask ? std::optional(PlannedMask(plan, *operands.mask)) : std::nullopt;
   const In<float> queries = plan.read<float>(query.value, query.layout);
-  const PlannedWeights keys = weights_of(plan, key);
-  const PlannedWeights values = weights_of(plan, value);
-  const PlannedEpilogue epilogue(plan, result.value, layout, result.row_stride, {});
+  const int key_axis = operands.key_is_transposed ? last - 1 : last;
+  const int depth_axis = operands.key_is_transposed ? last : last - 1;
+  const PlannedCache keys(plan, operands.key, depth_axis, key_axis, key_axis);
+  const PlannedCache values(plan, operands.value, last - 1, last, last - 1);
+
+  const kernels::Attention sizes = {.queries = shape[last - 1],
+                                    .keys = scope.shape(operands.value)[last - 1],
+                                    .depth = scope.shape(operands.query).back(),
+                                    .value_depth = shape.back(),
+                                    .scale = operands.scale,
+                                    .may_skip_masked_keys = plan.is_fusable(operands.result)};
+  kernels::Attention largest = sizes;
+  if (values.varies()) largest.keys = std::numeric_limits<int32_t>::max();
   const auto scratch =
-      plan.scratch<float>(checked_mul(kernels::attention_scratch(sizes), plan.threads()));
+      plan.scratch<float>(checked_mul(kernels::attention_scratch(largest), plan.threads()));
+  const PlannedEpilogue epilogue(plan, result.value, layout, result.row_stride, {});
   plan.emit(
       [=](const Frame& frame) {
+        kernels::Attention common = sizes;
+        common.keys = values.count_keys(frame);
+        if (keys.count_keys(frame) != common.keys ||
+            (mask && mask->count_keys(frame) != common.keys)) {
+          throw backend::WrongGuess();
+        }
+        if (mask) common.mask_stride = mask->row_stride(frame);
+        common.epilogue = epilogue.in(frame);
         const auto head_at = [&](int64_t index) {
-          kernels::Attention head = sizes;
+          kernels::Attention head = common;
           head.query = {frame[queries] + query.start(stack, index),
                         {query.row_stride},
                         {query.column_stride}};
-          head.key = keys.in(frame, key.start(stack, index));
-          head.value = values.in(frame, value.start(stack, index));
-          if (frame[addends] != nullptr) head.mask = frame[addends] + mask.start(stack, index);
-          head.epilogue = epilogue.in(frame);
+          head.key = keys.in(frame, stack, index);
+          head.value = values.in(frame, stack, index);
+          if (mask) head.mask = mask->in(frame, stack, index);
           head.epilogue.origin = result.start(stack, index);
           return head;
         };

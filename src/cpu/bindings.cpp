@@ -10,7 +10,7 @@ constexpr void (*kFamilies[])(Bindings&) = {
     bind_generation_ops,    bind_indexing_ops,  bind_linear_algebra_ops, bind_list_ops,
     bind_normalization_ops, bind_pooling_ops,   bind_quantization_ops,   bind_random_ops,
     bind_recurrent_ops,     bind_reduction_ops, bind_resampling_ops,     bind_reshaping_ops,
-    bind_slicing_ops,       bind_sorting_ops,   bind_unary_ops,
+    bind_slicing_ops,       bind_sorting_ops,   bind_state_ops,          bind_unary_ops,
 };
 
 }  // namespace

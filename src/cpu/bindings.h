@@ -47,6 +47,7 @@ void bind_resampling_ops(Bindings& bindings);
 void bind_reshaping_ops(Bindings& bindings);
 void bind_slicing_ops(Bindings& bindings);
 void bind_sorting_ops(Bindings& bindings);
+void bind_state_ops(Bindings& bindings);
 void bind_unary_ops(Bindings& bindings);
 
 }  // namespace russet::cpu

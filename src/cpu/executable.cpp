@@ -31,13 +31,15 @@ class Executable final : public backend::Executable {
                                 schedule_.buffers.size() * sizeof(Buffer));
   }
 
-  void run(std::byte* scratch, backend::AddressOf given,
+  std::span<const backend::Takeover> takeovers() const override { return schedule_.takeovers; }
+
+  void run(std::byte* scratch, backend::Arguments given,
            const backend::Hooks& hooks) const override {
     auto* const addresses = reinterpret_cast<void**>(scratch);
     for (BufferId id = 0; id < schedule_.buffers.size(); ++id)
       addresses[id] = address_of(id, scratch, given);
 
-    const Frame frame{addresses, pool_, hooks.observe, hooks.next_seed};
+    const Frame frame{addresses, pool_, hooks.observe, hooks.next_seed, given, hooks.journal};
     for (const Step& step : schedule_.steps) {
       if (hooks.progress != nullptr) report_progress(*hooks.progress, {"running"});
       if (hooks.profiler == nullptr) {
@@ -51,13 +53,14 @@ class Executable final : public backend::Executable {
   }
 
  private:
-  void* address_of(BufferId id, std::byte* scratch, backend::AddressOf given) const {
+  void* address_of(BufferId id, std::byte* scratch, backend::Arguments given) const {
     const Buffer& buffer = schedule_.buffers[id];
+    if (buffer.host != 0) return address_of(buffer.host, scratch, given);
     switch (buffer.kind) {
       case Buffer::Kind::temporary: return scratch + arena_start_ + arena_.offsets[id];
       case Buffer::Kind::held: return const_cast<std::byte*>(buffer.contents.get());
       case Buffer::Kind::input:
-      case Buffer::Kind::output: return given(buffer.value);
+      case Buffer::Kind::output: return given(buffer.value).data;
       case Buffer::Kind::null: break;
     }
     return nullptr;

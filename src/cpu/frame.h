@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "backend/backend.h"
+#include "backend/executable.h"
 #include "base/function_ref.h"
 #include "base/thread_pool.h"
 #include "ir/program.h"
@@ -33,6 +34,8 @@ struct Frame {
   FunctionRef<void(ir::ValueId, const TensorView&)> observe;
   /// Gives a new seed on each call. The model's seed decides the sequence.
   FunctionRef<uint64_t()> next_seed;
+  backend::Arguments arguments;
+  backend::Journal* journal;
 
   template <typename T>
   const T* operator[](In<T> buffer) const {

@@ -12,6 +12,8 @@
 #include "cpu/kernels/copy.h"
 #include "cpu/kernels/simd_targets.h"
 #include "cpu/kernels/wrap.h"
+#include "cpu/views.h"
+#include "ops/inputs.h"
 
 namespace russet::cpu {
 namespace {
@@ -37,23 +39,21 @@ class Lowerer final : public Lowering {
         weights_(weights),
         ops_(subgraph.ops.begin(), subgraph.ops.end()),
         outputs_(subgraph.outputs.begin(), subgraph.outputs.end()),
-        observed_(subgraph.observed.begin(), subgraph.observed.end()) {}
+        observed_(subgraph.observed.begin(), subgraph.observed.end()),
+        guessed_(subgraph.guessed.begin(), subgraph.guessed.end()) {}
 
   Schedule run() && {
-    for (const ir::ValueId value : subgraph_.inputs) {
-      const BufferId buffer = add_buffer({.kind = Buffer::Kind::input, .value = value});
-      place(value, {buffer, natural_dtype(value), {}});
-    }
+    for (const ir::ValueId value : subgraph_.inputs) take_in(value);
     for (const ir::ValueId value : subgraph_.observed) {
       if (scope_.is_known(value)) observe(value);
     }
     for (const ir::Operation* op : subgraph_.ops) {
-      if (absorbed_.contains(op)) continue;
       if (subgraph_.progress != nullptr) report_progress(*subgraph_.progress, {"running"});
       at_place({.op = ir::describe(scope_.function(), *op)}, [&] { bind(*op); });
     }
     for (const ir::ValueId value : subgraph_.outputs) give_out(value);
     schedule_.prune();
+    schedule_.update_in_place(subgraph_.dying);
     return std::move(schedule_);
   }
 
@@ -61,7 +61,9 @@ class Lowerer final : public Lowering {
   int threads() const override { return options_.threads; }
 
   Layout layout_of(ir::ValueId value) const override {
-    return computed_.contains(value) ? placements_.at(value).front().layout : Layout();
+    return computed_.contains(value) && !views_.contains(value)
+               ? placements_.at(value).front().layout
+               : Layout();
   }
 
   bool rounds(ir::ValueId value) const override {
@@ -80,7 +82,7 @@ class Lowerer final : public Lowering {
 
   bool is_fusable(ir::ValueId value) const override {
     return options_.precision != Precision::strict && !outputs_.contains(value) &&
-           !observed_.contains(value);
+           !observed_.contains(value) && !guessed_.contains(value);
   }
 
   const ir::Operation* sole_consumer(ir::ValueId value) const override {
@@ -90,11 +92,53 @@ class Lowerer final : public Lowering {
                                                                             : nullptr;
   }
 
+  const ir::Operation* next(const ir::Operation& op) const override {
+    return ops_.contains(&op + 1) ? &op + 1 : nullptr;
+  }
+
   bool is_ready(ir::ValueId value) const override {
     return computed_.contains(value) || scope_.is_known(value);
   }
 
   void absorb(const ir::Operation& op) override { absorbed_.insert(&op); }
+
+  const PlannedView* find_view(ir::ValueId value) const override {
+    const auto found = views_.find(value);
+    return found != views_.end() ? &found->second : nullptr;
+  }
+
+  PlannedView read_view(ir::ValueId value) override {
+    if (const PlannedView* view = find_view(value)) {
+      step_.reads.insert(step_.reads.end(), {view->buffer, view->latest.id});
+      return *view;
+    }
+    const auto& stored = scope_.function()[value].constant;
+    const DType dtype =
+        stored && stored->dtype() == DType::fp16 ? DType::fp16 : natural_dtype(value);
+    const Shape shape = scope_.shape(value);
+    const Layout layout = layout_of(value);
+    return {read_buffer(value, dtype, layout), dtype, StridedView(shape, layout.strides(shape))};
+  }
+
+  void place_view(ir::ValueId value, const PlannedView& view) override {
+    views_.insert_or_assign(value, view);
+    views_of_buffer_[view.buffer].push_back(value);
+    computed_.insert(value);
+    placed_.push_back(value);
+  }
+
+  PlannedView write_state(ir::ValueId state) override {
+    const PlannedView whole = views_.at(state);
+    // Most of these copies are never read, and so are pruned.
+    for (const ir::ValueId value : std::exchange(views_of_buffer_[whole.buffer], {})) {
+      copy_view(value);
+      views_.erase(value);
+    }
+    step_.has_effect = true;
+    return whole;
+  }
+
+  void follow(ir::ValueId value) override { followed_.push_back(value); }
 
  private:
   BufferId read_buffer(ir::ValueId value, DType dtype, const Layout& layout) override {
@@ -113,6 +157,11 @@ class Lowerer final : public Lowering {
 
   void alias_buffer(ir::ValueId value, BufferId buffer, const Layout& layout) override {
     place(value, {buffer, read_dtypes_.at(buffer), layout});
+  }
+
+  void allow_reuse(BufferId old, BufferId made) override {
+    step_.old_buffer = old;
+    step_.new_buffer = made;
   }
 
   BufferId scratch_buffer(int64_t count, int64_t element_size) override {
@@ -144,20 +193,72 @@ class Lowerer final : public Lowering {
     return step_.reads.emplace_back(add_held(found->second));
   }
 
+  void take_in(ir::ValueId value) {
+    const BufferId buffer = add_buffer({.kind = Buffer::Kind::input, .value = value});
+    const ir::Type& type = scope_.function()[value].type;
+    const StridedView whole(scope_.shape(value));
+    const auto& loose = subgraph_.loose_inputs;
+    if (type.kind == ir::TypeKind::state) {
+      views_.emplace(
+          value, PlannedView{buffer, backend::state_dtype(type.dtype, options_.precision), whole});
+    } else if (std::find(loose.begin(), loose.end(), value) != loose.end()) {
+      const Out<StridedView> latest = scratch<StridedView>(1);
+      emit([=](const Frame& f) { new (f[latest]) StridedView(f.arguments(value).shape); }, 0);
+      finish_step();
+      place_view(value, {buffer, natural_dtype(value), whole, {latest.id}});
+    } else {
+      place(value, {buffer, natural_dtype(value), {}});
+    }
+  }
+
   void bind(const ir::Operation& op) {
     step_ = {.op = &op};
     placed_.clear();
-    const auto is_empty = [&](ir::ValueId value) { return scope_.shape(value).count() == 0; };
-    if (std::all_of(op.outputs.begin(), op.outputs.end(), is_empty)) {
-      for (const ir::ValueId value : op.outputs) write<Word>(value);
-    } else {
-      find_binding(op.type)(ops::Call(scope_, op), *this);
-    }
+    followed_.clear();
+    if (!absorbed_.contains(&op)) call_binding(op);
     for (const ir::ValueId value : std::exchange(to_narrow_, {})) narrow(value);
+    Step bound = std::exchange(step_, {.op = &op, .has_effect = true});
+    if (!guessed_.empty() || !subgraph_.loose_inputs.empty()) check_guesses(op);
+    finish_step();
+    step_ = std::move(bound);
     finish_step();
     for (const ir::ValueId value : placed_) {
       if (observed_.contains(value)) observe(value);
     }
+  }
+
+  void call_binding(const ir::Operation& op) {
+    const auto is_empty = [&](ir::ValueId value) { return scope_.shape(value).count() == 0; };
+    if (!op.outputs.empty() && std::all_of(op.outputs.begin(), op.outputs.end(), is_empty)) {
+      for (const ir::ValueId value : op.outputs) write<Word>(value);
+    } else if (const ops::Call call(scope_, op); !bind_as_view(call, *this)) {
+      find_binding(op.type)(call, *this);
+    }
+  }
+
+  /// Checks whatever the op's binding took from the example. Shapes are checked as views are
+  /// copied.
+  void check_guesses(const ir::Operation& op) {
+    ops::for_each_input(
+        scope_.function(), op, [&](ir::ValueId value, const ops::Parameter& parameter) {
+          if (parameter.need == ops::Need::data || scope_.is_known(value) ||
+              std::find(followed_.begin(), followed_.end(), value) != followed_.end()) {
+            return;
+          }
+          if (parameter.need == ops::Need::shape) {
+            // Needing the value keeps the checks on the way to it from being pruned.
+            read<Word>(value, layout_of(value));
+            return emit([](const Frame&) {}, 0);
+          }
+          emit(
+              [actual = read<Word>(value), example = scope_.value(value)](const Frame& f) {
+                const std::span<const std::byte> bytes = example.bytes();
+                if (!std::equal(bytes.begin(), bytes.end(),
+                                reinterpret_cast<const std::byte*>(f[actual])))
+                  throw backend::WrongGuess();
+              },
+              0);
+        });
   }
 
   void finish_step() {
@@ -178,7 +279,7 @@ class Lowerer final : public Lowering {
   }
 
   void observe(ir::ValueId value) {
-    step_ = {.op = options_.uses.producer(value), .observes = true};
+    step_ = {.op = options_.uses.producer(value), .has_effect = true};
     const Layout layout = layout_of(value);
     const Shape shape = scope_.shape(value);
     const In<Word> data = read<Word>(value, layout);
@@ -208,6 +309,7 @@ class Lowerer final : public Lowering {
     const Shape shape = scope_.shape(value);
     const bool known = !computed_.contains(value);
     require(is_ready(value), "'{}' is read before it is computed", scope_.function()[value].name);
+    if (views_.contains(value)) copy_view(value);
     for (const Placement& placement : placements_[value]) {
       if (placement.dtype == dtype && placement.layout.matches(layout, shape)) {
         read_dtypes_[placement.buffer] = dtype;
@@ -220,6 +322,26 @@ class Lowerer final : public Lowering {
     placements_[value].push_back(made);
     read_dtypes_[made.buffer] = dtype;
     return made.buffer;
+  }
+
+  /// Gives a view its first placement, if it has none.
+  void copy_view(ir::ValueId value) {
+    if (!placements_[value].empty()) return;
+    const PlannedView view = views_.at(value);
+    const DType dtype = natural_dtype(value);
+    const BufferId copy = add_temporary(value, dtype);
+    const auto kernel = [=](const Frame& f) {
+      if (view.in(f).shape != view.example.shape) throw backend::WrongGuess();
+      const MutableTensorView from = view.in(f).in(f.buffers[view.buffer], view.dtype);
+      kernels::copy({from.data, from.dtype, from.shape, from.strides},
+                    MutableTensorView::row_major(f.buffers[copy], dtype, from.shape), f.pool);
+    };
+    schedule_.steps.push_back({.op = step_.op,
+                               .converts = true,
+                               .kernels = {kernel},
+                               .reads = {view.buffer, view.latest.id},
+                               .writes = {copy}});
+    placements_[value] = {{copy, dtype, {}}};
   }
 
   BufferId add_known(ir::ValueId value, DType dtype, const Layout& layout) {
@@ -283,6 +405,7 @@ class Lowerer final : public Lowering {
   const std::unordered_set<const ir::Operation*> ops_;
   const std::unordered_set<ir::ValueId> outputs_;
   const std::unordered_set<ir::ValueId> observed_;
+  const std::unordered_set<ir::ValueId> guessed_;
 
   Schedule schedule_;
   std::unordered_set<const ir::Operation*> absorbed_;
@@ -291,11 +414,15 @@ class Lowerer final : public Lowering {
   /// The first of a computed value's placements is the one that was written.
   std::unordered_map<ir::ValueId, std::vector<Placement>> placements_;
   std::unordered_map<BufferId, DType> read_dtypes_;
+  /// States too. A view has placements only once it has been copied.
+  std::unordered_map<ir::ValueId, PlannedView> views_;
+  std::unordered_map<BufferId, std::vector<ir::ValueId>> views_of_buffer_;
 
   // What the current binding has done so far.
   Step step_;
   std::vector<ir::ValueId> placed_;
   std::vector<ir::ValueId> to_narrow_;
+  std::vector<ir::ValueId> followed_;
 };
 
 }  // namespace

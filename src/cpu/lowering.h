@@ -6,6 +6,7 @@
 
 #include "cpu/frame.h"
 #include "cpu/layout.h"
+#include "cpu/strided_view.h"
 #include "ops/call.h"
 
 namespace russet::cpu {
@@ -13,6 +14,19 @@ namespace russet::cpu {
 /// Who narrows an output to its declared type: rounds floats as Lowering::rounds() says, and wraps
 /// integers to their width. The plan does it in a second pass.
 enum class Narrowing { by_plan, by_kernel };
+
+/// A value that is a view of a buffer, in which it may have a narrower type.
+struct PlannedView {
+  BufferId buffer;
+  DType dtype;
+  /// As planned.
+  StridedView example;
+  /// If it depends on a guess, where each run's view is kept.
+  In<StridedView> latest;
+
+  bool varies() const { return latest.id != 0; }
+  const StridedView& in(const Frame& frame) const { return varies() ? *frame[latest] : example; }
+};
 
 /// What a binding builds its part of a plan with. It asks for buffers, then emits kernels that use
 /// them. All that one binding asks for stays alive through all its kernels, and no two overlap. A
@@ -45,11 +59,33 @@ class Lowering {
                Narrowing narrowing = Narrowing::by_plan) {
     return {write_buffer(value, kDTypeOf<T>, layout, narrowing)};
   }
+  /// Memory for a value that starts as a copy of `old`. It is the same memory if nothing needs
+  /// `old` afterwards, so the kernel must compare the addresses before it copies.
+  template <typename T>
+  Out<T> overwrite(ir::ValueId value, In<T> old, const Layout& layout = {},
+                   Narrowing narrowing = Narrowing::by_plan) {
+    const Out<T> buffer = write<T>(value, layout, narrowing);
+    allow_reuse(old.id, buffer.id);
+    return buffer;
+  }
   /// Makes `value` another view of all of a buffer that read() gave. No kernel is needed.
   template <typename T>
   void alias(ir::ValueId value, In<T> buffer, const Layout& layout = {}) {
     alias_buffer(value, buffer.id, layout);
   }
+  // Views. They start at a state or at a guess, and cost nothing until read() copies one.
+
+  /// Null unless the value is a view.
+  virtual const PlannedView* find_view(ir::ValueId value) const = 0;
+  /// Any value, where it lies.
+  virtual PlannedView read_view(ir::ValueId value) = 0;
+  virtual void place_view(ir::ValueId value, const PlannedView& view) = 0;
+  /// All of a state, for the kernel to change. Older views of it become copies first.
+  virtual PlannedView write_state(ir::ValueId state) = 0;
+  /// Says that the kernel looks at a guessed parameter, or at the shape of a view, in each run.
+  /// Otherwise the plan checks that it is as in the example.
+  virtual void follow(ir::ValueId value) = 0;
+
   /// Whether the value is to be rounded to fp16 when it is written.
   virtual bool rounds(ir::ValueId value) const = 0;
 
@@ -80,6 +116,8 @@ class Lowering {
   virtual bool is_fusable(ir::ValueId value) const = 0;
   /// The one op that reads a fusable value, if there is just one.
   virtual const ir::Operation* sole_consumer(ir::ValueId value) const = 0;
+  /// The op directly after `op`, if that is in this plan.
+  virtual const ir::Operation* next(const ir::Operation& op) const = 0;
   /// Whether read() can give the value yet.
   virtual bool is_ready(ir::ValueId value) const = 0;
   /// Says that the current binding does the work of a later op too.
@@ -90,6 +128,7 @@ class Lowering {
   virtual BufferId write_buffer(ir::ValueId value, DType dtype, const Layout& layout,
                                 Narrowing narrowing) = 0;
   virtual void alias_buffer(ir::ValueId value, BufferId buffer, const Layout& layout) = 0;
+  virtual void allow_reuse(BufferId old, BufferId made) = 0;
   virtual BufferId scratch_buffer(int64_t count, int64_t element_size) = 0;
   virtual BufferId hold_buffer(const Tensor& table) = 0;
   virtual BufferId prepare_buffer(const std::vector<ir::ValueId>& sources, const std::string& form,

@@ -1,5 +1,7 @@
 #include "ir/stages.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 
 namespace russet::ir {
@@ -47,6 +49,18 @@ void for_each_function(const Model& model,
 
 void edit_each_function(Model& model, FunctionRef<void(const std::string&, Function&)> edit) {
   walk_functions(model, edit);
+}
+
+Interface with_states_of_stages(const Model& model, Interface interface) {
+  for_each_stage(model, [&](const std::string& label, const Model& stage) {
+    if (label.empty()) return;
+    for (const FeatureDescription& state : stage.description.interface_of({}).states) {
+      const auto is_same = [&](const FeatureDescription& each) { return each.name == state.name; };
+      if (std::none_of(interface.states.begin(), interface.states.end(), is_same))
+        interface.states.push_back(state);
+    }
+  });
+  return interface;
 }
 
 void require_program(const Model& model, std::string_view action) {

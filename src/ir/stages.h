@@ -19,6 +19,10 @@ void for_each_function(const Model& model,
                        FunctionRef<void(const std::string& label, const Function&)> visit);
 void edit_each_function(Model& model, FunctionRef<void(const std::string& label, Function&)> edit);
 
+/// One of a model's interfaces. A pipeline's own description leaves out its stages' states, and
+/// this adds them.
+Interface with_states_of_stages(const Model& model, Interface interface);
+
 /// Throws, naming the kind of model, unless it has a function. `action` is a verb, for the message.
 void require_program(const Model& model, std::string_view action);
 

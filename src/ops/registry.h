@@ -20,7 +20,7 @@ using ShapeRule = Types (*)(const Call&);
 enum class Effect {
   pure,      ///< Equal inputs give equal outputs, so the op may be folded.
   random,    ///< It is run every time.
-  executor,  ///< The executor runs it: control flow, state, classification. It has no shape rule.
+  executor,  ///< Control flow, state and classification. Only state ops have shape rules.
 };
 
 /// What an op means from one opset on, until a later definition replaces it.

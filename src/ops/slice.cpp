@@ -11,22 +11,6 @@ namespace {
 
 int64_t from_start(int64_t index, int64_t size) { return index < 0 ? index + size : index; }
 
-Slice sized_slice(const Call& call) {
-  const Shape shape = call.shape("x");
-  const Shape begin = per_axis(call, "begin", shape.rank());
-  const Shape size = per_axis(call, "size", shape.rank());
-  Slice slice = Slice::whole(shape);
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const int64_t first = from_start(begin[axis], shape[axis]);
-    const int64_t count = size[axis] == -1 ? shape[axis] - first : size[axis];
-    require(first >= 0 && count >= 0 && count <= shape[axis] - first,
-            "{} elements from {} do not fit axis {} of the shape {}", size[axis], begin[axis], axis,
-            shape);
-    slice = slice.along(axis, first, count);
-  }
-  return slice;
-}
-
 Slice cropped_slice(const Call& call) {
   const Shape shape = call.shape("x");
   require(shape.rank() >= 3, "'x' must have a rank of at least 3, not the shape {}", shape);
@@ -62,16 +46,15 @@ Shape per_axis(const Call& call, std::string_view parameter, int rank, int64_t f
 }
 
 Slicer::Slicer(const Call& call)
-    : shape_(call.shape("x")),
-      stride_(per_axis(call, "stride", shape_.rank(), 1)),
-      begin_mask_(per_axis(call, "begin_mask", shape_.rank())),
-      end_mask_(per_axis(call, "end_mask", shape_.rank())),
-      squeeze_mask_(per_axis(call, "squeeze_mask", shape_.rank())) {}
+    : stride_(per_axis(call, "stride", call.shape("x").rank(), 1)),
+      begin_mask_(per_axis(call, "begin_mask", stride_.rank())),
+      end_mask_(per_axis(call, "end_mask", stride_.rank())),
+      squeeze_mask_(per_axis(call, "squeeze_mask", stride_.rank())) {}
 
-Slice Slicer::slice(const Shape& begin, const Shape& end) const {
-  Slice slice = Slice::whole(shape_);
-  for (int axis = 0; axis < shape_.rank(); ++axis) {
-    const int64_t size = shape_[axis];
+Slice Slicer::slice(const Shape& shape, const Shape& begin, const Shape& end) const {
+  Slice slice = Slice::whole(shape);
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int64_t size = shape[axis];
     const int64_t stride = stride_[axis];
     if (squeeze_mask_[axis] != 0) {
       const int64_t index = begin_mask_[axis] != 0 ? 0 : begin[axis];
@@ -97,17 +80,32 @@ Slice Slicer::slice(const Shape& begin, const Shape& end) const {
 
 Shape Slicer::sliced_shape(const Slice& slice) const {
   Shape shape;
-  for (int axis = 0; axis < shape_.rank(); ++axis) {
+  for (int axis = 0; axis < slice.size.rank(); ++axis) {
     if (squeeze_mask_[axis] == 0) shape.push_back(slice.size[axis]);
   }
   return shape;
 }
 
+Slice sized_slice(const Shape& shape, const Shape& begin, const Shape& size) {
+  Slice slice = Slice::whole(shape);
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int64_t first = from_start(begin[axis], shape[axis]);
+    const int64_t count = size[axis] == -1 ? shape[axis] - first : size[axis];
+    require(first >= 0 && count >= 0 && count <= shape[axis] - first,
+            "{} elements from {} do not fit axis {} of the shape {}", size[axis], begin[axis], axis,
+            shape);
+    slice = slice.along(axis, first, count);
+  }
+  return slice;
+}
+
 Slice slice_of(const Call& call) {
   if (call.op().type == "crop") return cropped_slice(call);
-  if (call.op().type == "slice_by_size") return sized_slice(call);
-  const int rank = call.shape("x").rank();
-  return Slicer(call).slice(per_axis(call, "begin", rank), per_axis(call, "end", rank));
+  const Shape shape = call.shape("x");
+  const Shape begin = per_axis(call, "begin", shape.rank());
+  return call.op().type == "slice_by_size"
+             ? sized_slice(shape, begin, per_axis(call, "size", shape.rank()))
+             : Slicer(call).slice(shape, begin, per_axis(call, "end", shape.rank()));
 }
 
 }  // namespace russet::ops

@@ -23,17 +23,20 @@ class Slicer {
  public:
   explicit Slicer(const Call& call);
 
-  Slice slice(const Shape& begin, const Shape& end) const;
+  /// `shape` has the rank of `x`.
+  Slice slice(const Shape& shape, const Shape& begin, const Shape& end) const;
   /// The shape of what a slice selects, which lacks the squeezed axes.
   Shape sliced_shape(const Slice& slice) const;
 
  private:
-  Shape shape_;
   Shape stride_;
   Shape begin_mask_;
   Shape end_mask_;
   Shape squeeze_mask_;
 };
+
+/// What slice_by_size selects.
+Slice sized_slice(const Shape& shape, const Shape& begin, const Shape& size);
 
 /// What slice_by_index, slice_by_size or crop selects from `x`.
 Slice slice_of(const Call& call);

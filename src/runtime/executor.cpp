@@ -1,7 +1,6 @@
 #include "runtime/executor.h"
 
-#include <algorithm>
-
+#include <utility>
 #include "base/fail.h"
 #include "base/limits.h"
 #include "base/report_progress.h"
@@ -10,30 +9,6 @@ namespace russet::runtime {
 namespace {
 
 using ValueIds = std::vector<ir::ValueId>;
-
-TensorView view_of(const ir::Function& function, ir::ValueId id, const Workspace& workspace) {
-  const Slot& slot = workspace.slots[id];
-  return TensorView::row_major(slot.data(), backend::compute_dtype(function[id].type.dtype),
-                               slot.shape());
-}
-
-/// Writes all that a segment's plan depends on into the workspace's key.
-void make_key(const Segment& segment, Workspace& workspace) {
-  std::string& key = workspace.plan_key;
-  const auto append = [&](const void* data, size_t bytes) {
-    if (bytes > 0) key.append(static_cast<const char*>(data), bytes);
-  };
-  key.clear();
-  append(&segment.index, sizeof segment.index);
-  for (const ir::ValueId id : segment.inputs) {
-    const Shape& shape = workspace.slots[id].shape();
-    key.push_back(static_cast<char>(shape.rank()));
-    append(shape.begin(), shape.rank() * sizeof(int64_t));
-  }
-  for (const ir::ValueId id : segment.pinned) {
-    append(workspace.slots[id].data(), workspace.slots[id].bytes());
-  }
-}
 
 /// SplitMix64's output function, which makes neighbouring numbers unrelated.
 uint64_t scramble(uint64_t x) {
@@ -53,7 +28,8 @@ class Executor::Run {
   void run_block(const ir::Block& block, const Segments& segments) {
     observe_slots(block.inputs);
     for (const Segment& segment : segments) {
-      run_plan(*executor_.plan_for(segment, workspace_, context_));
+      executor_.planner_.run_planned(segment, workspace_, context_,
+                                     [&](const Plan& plan) { run_plan(plan); });
       if (segment.control == nullptr) continue;
       try {
         segment.control->type == "cond" ? run_cond(segment) : run_loop(segment);
@@ -69,15 +45,15 @@ class Executor::Run {
   void run_plan(const Plan& plan) {
     const auto observer = [&](ir::ValueId id, const TensorView& tensor) { observe(id, tensor); };
     const auto next_seed = [&] { return scramble(++executor_.next_seed_); };
-    plan.run(workspace_.scratch, [&](ir::ValueId id) -> Slot& { return workspace_.slots[id]; },
-             {observer, next_seed, context_.progress, context_.profiler});
+    plan.run(workspace_.scratch, [&](ir::ValueId id) -> Slot& { return slot(id); },
+             {observer, next_seed, context_.progress, context_.profiler, context_.journal});
   }
 
   void run_cond(const Segment& segment) {
     const ir::Operation& op = *segment.control;
     const size_t taken = is_true(op.input("pred")) ? 0 : 1;
     run_block(op.blocks[taken], segment.blocks[taken]);
-    copy(op.blocks[taken].outputs, op.outputs);
+    hand_over(op.blocks[taken], segment.blocks[taken], op.outputs);
   }
 
   /// The op's outputs carry the loop's variables.
@@ -85,35 +61,56 @@ class Executor::Run {
     const ir::Operation& op = *segment.control;
     const ir::Block& condition = op.blocks[0];
     const ir::Block& body = op.blocks[1];
-    copy(op.find("loop_vars")->values, op.outputs);
+    const ValueIds& initial = op.find("loop_vars")->values;
+    for (size_t i = 0; i < initial.size(); ++i) slot(op.outputs[i]).copy_from(slot(initial[i]));
     for (;;) {
       if (context_.progress != nullptr) report_progress(*context_.progress, {"running"});
-      copy(op.outputs, condition.inputs);
+      for (size_t i = 0; i < initial.size(); ++i) {
+        slot(condition.inputs[i]).borrow(slot(op.outputs[i]).data(), slot(op.outputs[i]).shape());
+      }
       run_block(condition, segment.blocks[0]);
       if (!is_true(condition.outputs.front())) break;
       check_limit(Limit::loop_iterations, ++iterations_, "turns of loops are in one run");
-      copy(op.outputs, body.inputs);
+      for (size_t i = 0; i < initial.size(); ++i)
+        std::swap(slot(op.outputs[i]), slot(body.inputs[i]));
       run_block(body, segment.blocks[1]);
-      copy(body.outputs, op.outputs);
+      hand_over(body, segment.blocks[1], op.outputs);
     }
   }
 
   bool is_true(ir::ValueId id) const {
-    const Slot& slot = workspace_.slots[id];
-    require(slot.shape().count() == 1, "a condition must be one value, not {}", slot.shape());
-    return *static_cast<const int32_t*>(slot.data()) != 0;
+    const Slot& truth = workspace_.slots[id];
+    require(truth.shape().count() == 1, "a condition must be one value, not {}", truth.shape());
+    return *static_cast<const int32_t*>(truth.data()) != 0;
   }
 
-  void copy(const ValueIds& from, const ValueIds& to) {
+  Slot& slot(ir::ValueId id) { return workspace_.slots[id]; }
+
+  /// Gives a block's outputs to the op that holds it.
+  void hand_over(const ir::Block& block, const Segments& segments, const ValueIds& to) {
     for (size_t i = 0; i < to.size(); ++i) {
-      workspace_.slots[to[i]].copy_from(workspace_.slots[from[i]]);
+      Slot& from = slot(block.outputs[i]);
+      segments.back().movable[i] ? std::swap(from, slot(to[i])) : slot(to[i]).copy_from(from);
     }
   }
 
   void observe_slots(const ValueIds& ids) {
     for (const ir::ValueId id : ids) {
-      if (executor_.watched_[id]) observe(id, view_of(executor_.function_, id, workspace_));
+      if (executor_.planner_.is_watched(id)) observe(id, widened(id));
     }
+  }
+
+  /// A slot's contents in their compute type. A state's are converted into the scratch.
+  TensorView widened(ir::ValueId id) {
+    const ir::Type& type = executor_.function_[id].type;
+    TensorView view = slot(id).view(type.dtype);
+    if (type.kind != ir::TypeKind::state) return view;
+    void* wide = workspace_.scratch.reserve(slot(id).bytes());
+    executor_.backend_.copy({view.data, backend::state_dtype(type.dtype, executor_.precision_),
+                             view.shape, view.strides},
+                            {wide, view.dtype, view.shape, view.strides});
+    view.data = wide;
+    return view;
   }
 
   void observe(ir::ValueId id, const TensorView& tensor) {
@@ -130,56 +127,14 @@ Executor::Executor(const ir::Function& function, const ir::Function& source,
                    const ValueIds& watched, const SessionOptions& options)
     : function_(function),
       source_(source),
-      uses_(function),
-      constants_(function, uses_, options.precision, *options.backend),
-      body_(cut_into_segments(constants_, uses_)),
-      watched_(function.values.size()),
-      compiler_(options.backend->make_compiler(
-          {constants_, uses_, options.precision, options.caching ? &*options.caching : nullptr})),
-      next_seed_(scramble(options.seed)) {
-  for (const ir::ValueId id : watched) watched_[id] = true;
-}
+      backend_(*options.backend),
+      precision_(options.precision),
+      planner_(function, watched, options),
+      next_seed_(scramble(options.seed)) {}
 
 void Executor::run(Workspace& workspace, const RunContext& context) const {
-  Run(*this, workspace, context).run_block(function_.body, body_);
-  // Only now has every segment been planned.
-  if (compiler_->has_unsaved_work()) {
-    const std::lock_guard lock(planning_);
-    compiler_->save();
-  }
-}
-
-std::shared_ptr<const Plan> Executor::plan_for(const Segment& segment, Workspace& workspace,
-                                               const RunContext& context) const {
-  make_key(segment, workspace);
-  if (auto plan = plans_.find(workspace.plan_key)) return plan;
-  const std::lock_guard lock(planning_);
-  if (auto plan = plans_.find(workspace.plan_key)) return plan;
-  auto plan = std::make_shared<const Plan>(make_plan(segment, workspace, context));
-  plans_.add(segment.index, workspace.plan_key, plan);
-  return plan;
-}
-
-Plan Executor::make_plan(const Segment& segment, const Workspace& workspace,
-                         const RunContext& context) const {
-  FoldingScope scope(&constants_);
-  backend::Subgraph subgraph{.outputs = segment.outputs, .progress = context.progress};
-  for (const ir::ValueId id : segment.inputs) {
-    if (std::binary_search(segment.pinned.begin(), segment.pinned.end(), id)) {
-      scope.pin(id, Tensor::copy_of(view_of(function_, id, workspace)));
-    } else {
-      scope.add_input(id, workspace.slots[id].shape());
-      subgraph.inputs.push_back(id);
-    }
-  }
-  for (const ir::Operation& op : segment.ops) {
-    for (const ir::ValueId id : op.outputs) {
-      if (watched_[id]) subgraph.observed.push_back(id);
-    }
-    const bool constant = !op.outputs.empty() && constants_.is_constant(op.outputs.front());
-    if (!constant && !scope.add_op(op)) subgraph.ops.push_back(&op);
-  }
-  return {*compiler_, scope, subgraph};
+  Run(*this, workspace, context).run_block(function_.body, planner_.body());
+  planner_.save();
 }
 
 }  // namespace russet::runtime

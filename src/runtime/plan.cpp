@@ -9,9 +9,16 @@ Plan::Plan(backend::Compiler& compiler, const ops::Scope& scope, const backend::
 
 void Plan::run(Buffer& scratch, FunctionRef<Slot&(ir::ValueId)> slot_of,
                const backend::Hooks& hooks) const {
+  for (const auto [input, output] : executable_->takeovers()) {
+    std::swap(slot_of(input), slot_of(output));
+    slot_of(input).borrow(slot_of(output).data(), slot_of(output).shape());
+  }
   for (const auto& [id, shape] : outputs_) slot_of(id).resize(shape);
-  const auto address_of = [&](ir::ValueId id) { return const_cast<void*>(slot_of(id).data()); };
-  executable_->run(scratch.reserve(executable_->scratch_bytes()), address_of, hooks);
+  const auto arguments = [&](ir::ValueId id) {
+    const Slot& slot = slot_of(id);
+    return backend::Argument{const_cast<void*>(slot.data()), slot.shape()};
+  };
+  executable_->run(scratch.reserve(executable_->scratch_bytes()), arguments, hooks);
 }
 
 }  // namespace russet::runtime

@@ -14,6 +14,7 @@ std::shared_ptr<const Plan> PlanCache::find(std::string_view key) {
 
 void PlanCache::add(size_t segment, std::string_view key, std::shared_ptr<const Plan> plan) {
   const std::lock_guard lock(mutex_);
+  if (const auto old = by_key_.find(key); old != by_key_.end()) erase(old->second);
   const int64_t bytes = plan->bytes() + std::ssize(key);
   const auto entry =
       entries_.insert(entries_.end(), {std::string(key), segment, bytes, std::move(plan)});
@@ -26,16 +27,15 @@ void PlanCache::add(size_t segment, std::string_view key, std::shared_ptr<const 
 void PlanCache::evict() {
   auto entry = entries_.begin();
   while (bytes_ > limit_ && entries_.size() > plans_of_segment_.size()) {
-    int& plans = plans_of_segment_[entry->segment];
-    if (plans == 1) {
-      ++entry;
-      continue;
-    }
-    --plans;
-    bytes_ -= entry->bytes;
-    by_key_.erase(entry->key);
-    entry = entries_.erase(entry);
+    entry = plans_of_segment_[entry->segment] == 1 ? std::next(entry) : erase(entry);
   }
+}
+
+std::list<PlanCache::Entry>::iterator PlanCache::erase(std::list<Entry>::iterator entry) {
+  --plans_of_segment_[entry->segment];
+  bytes_ -= entry->bytes;
+  by_key_.erase(entry->key);
+  return entries_.erase(entry);
 }
 
 }  // namespace russet::runtime

@@ -21,6 +21,7 @@ class PlanCache {
 
   /// Null on a miss. It allocates nothing.
   std::shared_ptr<const Plan> find(std::string_view key);
+  /// Replaces any plan that has the key.
   void add(size_t segment, std::string_view key, std::shared_ptr<const Plan> plan);
 
  private:
@@ -32,6 +33,7 @@ class PlanCache {
   };
 
   void evict();
+  std::list<Entry>::iterator erase(std::list<Entry>::iterator entry);
 
   const int64_t limit_;
   ForkSafeMutex mutex_;

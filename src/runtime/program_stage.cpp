@@ -6,6 +6,7 @@
 
 #include "base/convert.h"
 #include "base/fail.h"
+#include "runtime/state_access.h"
 #include "runtime/validate.h"
 
 namespace russet::runtime {
@@ -32,7 +33,7 @@ ValueIds match(const ir::Function& function, const ValueIds& candidates,
   return ids;
 }
 
-Scores scores_of(const TensorView& probabilities, const PureFunction::Classifier& classifier) {
+Scores scores_of(const TensorView& probabilities, const RunnableFunction::Classifier& classifier) {
   Scores scores{classifier.labels};
   scores.values.resize(std::visit([](const auto& labels) { return labels.size(); }, scores.labels));
   require(!scores.values.empty() && probabilities.shape.count() == std::ssize(scores.values),
@@ -67,13 +68,13 @@ ProgramStage::ProgramStage(const ir::Function& function, const Interface& interf
                            const StageSetup& setup)
     : Stage(interface, *setup.options.backend),
       precision_(setup.options.precision),
-      pure_(purify(validated(function))),
-      function_(*pure_.function),
+      runnable_(make_runnable(validated(function))),
+      function_(*runnable_.function),
       inputs_(match(function, function.body.inputs, interface.inputs)),
       outputs_(match(function, function.body.outputs, interface.outputs)),
+      states_(states_of(function)),
       executor_(function_, function, setup.watch ? setup.watch(function) : ValueIds(),
-                setup.options),
-      workspaces_(backend_, function_.values.size()) {
+                setup.options) {
   const std::set<ir::ValueId> described(inputs_.begin(), inputs_.end());
   for (const ir::ValueId id : function.body.inputs) {
     require(described.contains(id) || function[id].type.kind == ir::TypeKind::state,
@@ -82,7 +83,7 @@ ProgramStage::ProgramStage(const ir::Function& function, const Interface& interf
 }
 
 Features ProgramStage::run(const Features& inputs, const RunContext& context) const {
-  const WorkspacePool::Loan workspace = workspaces_.borrow();
+  const auto workspace = workspaces_.borrow(backend_, function_.values.size());
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const auto given = inputs.find(interface_.inputs[i].name);
     const InputTarget target = target_of(i, *workspace);
@@ -93,14 +94,13 @@ Features ProgramStage::run(const Features& inputs, const RunContext& context) co
   for (size_t i = 0; i < outputs_.size(); ++i) {
     outputs.emplace(interface_.outputs[i].name, output_feature(i, *workspace));
   }
-  store_states(*workspace, context);
   return outputs;
 }
 
 void ProgramStage::run_into(std::span<const InputBuffer> inputs,
                             std::span<const OutputBuffer> outputs,
                             const RunContext& context) const {
-  const WorkspacePool::Loan workspace = workspaces_.borrow();
+  const auto workspace = workspaces_.borrow(backend_, function_.values.size());
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const auto given = std::find_if(inputs.begin(), inputs.end(), [&](const InputBuffer& input) {
       return input.name == interface_.inputs[i].name;
@@ -113,7 +113,6 @@ void ProgramStage::run_into(std::span<const InputBuffer> inputs,
     const ir::ValueId id = outputs_[output_names_.index_of(output.name)];
     copy_output(view_of(id, *workspace), output.view, output.name, backend_);
   }
-  store_states(*workspace, context);
 }
 
 InputTarget ProgramStage::target_of(size_t input, Workspace& workspace) const {
@@ -132,49 +131,32 @@ void ProgramStage::execute(Workspace& workspace, const RunContext& context) cons
       slot.borrow(slot.data(), {});
     }
   }
-  for (const PureFunction::StateValues& state : pure_.states) {
-    const ir::Value& declared = function_[state.before];
-    const Tensor& contents = state_named(declared.name, context);
-    if (contents.shape() != declared.type.shape ||
-        contents.dtype() != backend::compute_dtype(declared.type.dtype)) {
+  for (const ir::ValueId state : states_) {
+    const ir::Value& declared = function_[state];
+    Tensor& contents = state_named(declared.name, context);
+    const DType dtype = backend::state_dtype(declared.type.dtype, precision_);
+    if (contents.shape() != declared.type.shape || contents.dtype() != dtype) {
       fail(ErrorCode::bad_argument, "the state '{}' is {} {}, but the model has {} {}",
-           declared.name, contents.dtype(), contents.shape(), declared.type.dtype,
-           declared.type.shape);
+           declared.name, contents.dtype(), contents.shape(), dtype, declared.type.shape);
     }
-    workspace.slots[state.before].borrow(contents.bytes().data(), contents.shape());
+    workspace.slots[state].borrow(contents.mutable_bytes().data(), contents.shape());
   }
 
   executor_.run(workspace, context);
-
-  for (const PureFunction::StateValues& state : pure_.states) {
-    const ir::Value& declared = function_[state.before];
-    const Shape& written = workspace.slots[state.after].shape();
-    require(written == declared.type.shape, "the state '{}' has the shape {}, but is given {}",
-            declared.name, declared.type.shape, written);
-  }
-}
-
-void ProgramStage::store_states(const Workspace& workspace, const RunContext& context) const {
-  for (const PureFunction::StateValues& state : pure_.states) {
-    if (state.after == state.before) continue;
-    Tensor& contents = state_named(function_[state.before].name, context);
-    convert(view_of(state.after, workspace), contents.mutable_view());
-  }
 }
 
 TensorView ProgramStage::view_of(ir::ValueId id, const Workspace& workspace) const {
-  const Slot& slot = workspace.slots[id];
   const ir::Value& value = function_[id];
-  if (pure_.classifier &&
-      (id == pure_.classifier->label_output || id == pure_.classifier->scores_output)) {
+  if (runnable_.classifier &&
+      (id == runnable_.classifier->label_output || id == runnable_.classifier->scores_output)) {
     fail(ErrorCode::bad_argument, "'{}' is not an array", value.name);
   }
-  return TensorView::row_major(slot.data(), backend::compute_dtype(value.type.dtype), slot.shape());
+  return workspace.slots[id].view(value.type.dtype);
 }
 
 Feature ProgramStage::output_feature(size_t output, const Workspace& workspace) const {
   const ir::ValueId id = outputs_[output];
-  const auto& classifier = pure_.classifier;
+  const auto& classifier = runnable_.classifier;
   if (!classifier || (id != classifier->label_output && id != classifier->scores_output)) {
     return make_output(view_of(id, workspace), interface_.outputs[output]);
   }

@@ -4,7 +4,8 @@
 
 #include "runtime/executor.h"
 #include "runtime/features.h"
-#include "runtime/pure_function.h"
+#include "runtime/lender.h"
+#include "runtime/runnable_function.h"
 #include "runtime/stage.h"
 
 namespace russet::runtime {
@@ -20,20 +21,21 @@ class ProgramStage final : public Stage {
 
  private:
   InputTarget target_of(size_t input, Workspace& workspace) const;
-  /// Runs the function on the loaded inputs and the context's states, which it does not change.
+  /// Runs the function on the loaded inputs and the context's states.
   void execute(Workspace& workspace, const RunContext& context) const;
-  void store_states(const Workspace& workspace, const RunContext& context) const;
+
   TensorView view_of(ir::ValueId id, const Workspace& workspace) const;
   Feature output_feature(size_t output, const Workspace& workspace) const;
 
   const Precision precision_;
-  const PureFunction pure_;
+  const RunnableFunction runnable_;
   const ir::Function& function_;
   /// In the order of the interface.
   const std::vector<ir::ValueId> inputs_;
   const std::vector<ir::ValueId> outputs_;
+  const std::vector<ir::ValueId> states_;
   const Executor executor_;
-  mutable WorkspacePool workspaces_;
+  mutable Lender<Workspace> workspaces_;
 };
 
 }  // namespace russet::runtime

@@ -9,7 +9,7 @@
 
 namespace russet::runtime {
 
-/// The contents of each state, by name, as fp32.
+/// The contents of each state, by name, in its backend::state_dtype().
 using States = std::map<std::string, Tensor, std::less<>>;
 
 /// What one run is given besides its inputs. Each may be null.
@@ -18,6 +18,8 @@ struct RunContext {
   Observer* observer = nullptr;
   const ProgressCallback* progress = nullptr;
   const backend::Profiler* profiler = nullptr;
+  /// The session sets this.
+  backend::Journal* journal = nullptr;
 };
 
 }  // namespace russet::runtime

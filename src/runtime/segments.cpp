@@ -5,42 +5,93 @@
 #include <set>
 #include <unordered_set>
 
+#include "ops/inputs.h"
 #include "ops/registry.h"
+#include "runtime/state_access.h"
 
 namespace russet::runtime {
 namespace {
 
-/// Calls `visit(value, parameter)` for each input of `op`.
-template <typename Visit>
-void for_each_input(const ops::Scope& scope, const ir::Operation& op, Visit visit) {
-  const ops::Definition& definition = ops::definition_of(op.type, scope.function().opset);
-  for (const ir::Argument& argument : op.inputs) {
-    for (const ir::ValueId value : argument.values) {
-      visit(value, *definition.find(argument.parameter));
+bool lies_in(std::span<const ir::Operation> ops, const ir::Operation* op) {
+  return !std::less()(op, ops.data()) && std::less()(op, ops.data() + ops.size());
+}
+
+/// The function's integer inputs from which, with constants and shapes, some op's shape is
+/// computed.
+std::unordered_set<ir::ValueId> inputs_that_decide_shapes(const ops::Scope& constants) {
+  const ir::Function& function = constants.function();
+  std::unordered_set<ir::ValueId> knowable;
+  for (const ir::ValueId id : function.body.inputs) {
+    if (!is_float(function[id].type.dtype) && function[id].type.kind == ir::TypeKind::tensor) {
+      knowable.insert(id);
     }
   }
+  const std::vector<ir::Operation>& ops = function.body.operations;
+  for (const ir::Operation& op : ops) {
+    if (is_foldable(constants, op, [&](ir::ValueId id) {
+          return knowable.contains(id) || constants.is_constant(id);
+        })) {
+      knowable.insert(op.outputs.begin(), op.outputs.end());
+    }
+  }
+  std::unordered_set<ir::ValueId> deciding;
+  for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
+    const bool decides = std::any_of(op->outputs.begin(), op->outputs.end(),
+                                     [&](ir::ValueId id) { return deciding.contains(id); });
+    ops::for_each_input(function, *op, [&](ir::ValueId id, const ops::Parameter& parameter) {
+      const bool needed =
+          parameter.needed_to_plan() || (decides && parameter.need == ops::Need::data);
+      if (needed && knowable.contains(id)) deciding.insert(id);
+    });
+  }
+  std::unordered_set<ir::ValueId> inputs;
+  for (const ir::ValueId id : function.body.inputs) {
+    if (deciding.contains(id)) inputs.insert(id);
+  }
+  return inputs;
 }
 
 class Cutter {
  public:
-  Cutter(const ops::Scope& constants, const ir::UseDef& uses)
-      : constants_(constants), uses_(uses) {}
+  Cutter(const ops::Scope& constants, const ir::UseDef& uses) : constants_(constants), uses_(uses) {
+    // A cut would turn each view of a state that crosses it into a copy.
+    if (!states_of(constants.function()).empty())
+      always_pinned_ = inputs_that_decide_shapes(constants);
+  }
 
-  Segments cut(const ir::Block& block) {
+  /// `owns_inputs` says whether the slots of the block's inputs are its own to reuse.
+  Segments cut(const ir::Block& block, bool owns_inputs) {
+    std::unordered_set<ir::ValueId> owned;
+    if (owns_inputs) owned.insert(block.inputs.begin(), block.inputs.end());
+    for (const ir::Operation& op : block.operations) {
+      for (const ir::ValueId id : op.outputs) {
+        if (!constants_.is_constant(id)) owned.insert(id);
+      }
+    }
     Segments segments;
     std::span<const ir::Operation> rest = block.operations;
     do {
       Segment& segment = segments.emplace_back(take_segment(rest));
       rest = rest.subspan(segment.ops.size());
+      const auto done = std::span(block.operations).first(block.operations.size() - rest.size());
+      for (const ir::ValueId id : segment.inputs) {
+        if (owned.contains(id) && !is_needed_outside(done, id)) segment.dying.push_back(id);
+      }
       if (rest.empty() || rest.front().blocks.empty()) continue;
       segment.control = &rest.front();
       rest = rest.subspan(1);
       for (const ir::Argument& argument : segment.control->inputs) {
         give_out_constants(segment, argument.values);
       }
-      for (const ir::Block& nested : segment.control->blocks) segment.blocks.push_back(cut(nested));
+      for (const ir::Block& nested : segment.control->blocks) {
+        // A loop's condition only borrows the variables.
+        segment.blocks.push_back(cut(nested, &nested != &segment.control->blocks.front()));
+      }
     } while (!rest.empty());
     give_out_constants(segments.back(), block.outputs);
+    std::vector<bool>& movable = segments.back().movable;
+    movable.resize(block.outputs.size());
+    for (size_t i = movable.size(); i-- > 0;) movable[i] = owned.erase(block.outputs[i]) > 0;
     return segments;
   }
 
@@ -59,15 +110,21 @@ class Cutter {
     for (; length < ops.size() && ops[length].blocks.empty(); ++length) {
       const ir::Operation& op = ops[length];
       bool must_wait = false;
-      for_each_input(constants_, op, [&](ir::ValueId value, const ops::Parameter& parameter) {
-        must_wait |= parameter.needed_to_plan() && made.contains(value) && !is_known(value);
-      });
-      if (must_wait) break;
-      for_each_input(constants_, op, [&](ir::ValueId value, const ops::Parameter& parameter) {
-        if (made.contains(value) || constants_.is_constant(value)) return;
-        inputs.insert(value);
-        if (parameter.needed_to_plan()) pinned.insert(value);
-      });
+      ops::for_each_input(
+          constants_.function(), op, [&](ir::ValueId value, const ops::Parameter& parameter) {
+            must_wait |= parameter.needed_to_plan() && made.contains(value) && !is_known(value);
+          });
+      if (must_wait) {
+        length -= reads_before(ops, length);
+        break;
+      }
+      ops::for_each_input(constants_.function(), op,
+                          [&](ir::ValueId value, const ops::Parameter& parameter) {
+                            if (made.contains(value) || constants_.is_constant(value)) return;
+                            inputs.insert(value);
+                            if (parameter.needed_to_plan() || always_pinned_.contains(value))
+                              pinned.insert(value);
+                          });
       made.insert(op.outputs.begin(), op.outputs.end());
       if (is_foldable(constants_, op, is_known)) known.insert(op.outputs.begin(), op.outputs.end());
     }
@@ -78,17 +135,27 @@ class Cutter {
             .outputs = needed_after(ops.first(length))};
   }
 
+  /// How many `read_state` ops lead up to an op, and so belong in its segment. One op always stays.
+  static size_t reads_before(std::span<const ir::Operation> ops, size_t position) {
+    size_t count = 0;
+    while (count + 1 < position && ops[position - count - 1].type == "read_state") ++count;
+    return count;
+  }
+
+  bool is_needed_outside(std::span<const ir::Operation> ops, ir::ValueId value) const {
+    const auto consumers = uses_.consumers(value);
+    // The last is the likeliest to lie outside.
+    return uses_.is_returned(value) ||
+           !std::all_of(consumers.rbegin(), consumers.rend(),
+                        [&](const ir::Operation* op) { return lies_in(ops, op); });
+  }
+
   std::vector<ir::ValueId> needed_after(std::span<const ir::Operation> ops) const {
-    const auto is_outside = [&](const ir::Operation* op) {
-      return std::less()(op, ops.data()) || !std::less()(op, ops.data() + ops.size());
-    };
     std::vector<ir::ValueId> needed;
     for (const ir::Operation& op : ops) {
       for (const ir::ValueId value : op.outputs) {
-        const auto consumers = uses_.consumers(value);
-        const bool escapes =
-            uses_.is_returned(value) || std::any_of(consumers.begin(), consumers.end(), is_outside);
-        if (escapes && !constants_.is_constant(value)) needed.push_back(value);
+        if (is_needed_outside(ops, value) && !constants_.is_constant(value))
+          needed.push_back(value);
       }
     }
     return needed;
@@ -104,21 +171,23 @@ class Cutter {
 
   const ops::Scope& constants_;
   const ir::UseDef& uses_;
+  std::unordered_set<ir::ValueId> always_pinned_;
   size_t count_ = 0;
 };
 
 }  // namespace
 
 Segments cut_into_segments(const ops::Scope& constants, const ir::UseDef& uses) {
-  return Cutter(constants, uses).cut(constants.function().body);
+  return Cutter(constants, uses).cut(constants.function().body, false);
 }
 
 bool is_foldable(const ops::Scope& scope, const ir::Operation& op,
                  FunctionRef<bool(ir::ValueId)> is_known) {
   bool foldable = ops::definition_of(op.type, scope.function().opset).effect == ops::Effect::pure;
-  for_each_input(scope, op, [&](ir::ValueId value, const ops::Parameter& parameter) {
-    foldable = foldable && (parameter.need == ops::Need::shape || is_known(value));
-  });
+  ops::for_each_input(
+      scope.function(), op, [&](ir::ValueId value, const ops::Parameter& parameter) {
+        foldable = foldable && (parameter.need == ops::Need::shape || is_known(value));
+      });
   return foldable;
 }
 

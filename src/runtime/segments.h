@@ -22,12 +22,16 @@ struct Segment {
   std::vector<ir::ValueId> inputs;
   /// The inputs whose contents the plan depends on.
   std::vector<ir::ValueId> pinned;
+  /// The inputs that nothing reads afterwards, and whose slots own their memory.
+  std::vector<ir::ValueId> dying;
   /// What is needed afterwards. It includes constants that `control` reads or the block returns.
   std::vector<ir::ValueId> outputs;
 
   /// The `cond` or `while_loop` that follows the ops, if any, and its blocks.
   const ir::Operation* control = nullptr;
   std::vector<Segments> blocks;
+  /// In a block's last segment, whether each of the block's outputs may be moved, not copied.
+  std::vector<bool> movable;
 };
 
 /// Cuts a function's body into segments. `constants` says which values never need computing.

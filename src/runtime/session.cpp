@@ -2,9 +2,13 @@
 
 #include <set>
 
+#include "backend/journal.h"
 #include "base/fail.h"
+#include "ir/stages.h"
 #include "runtime/features.h"
+#include "runtime/lender.h"
 #include "runtime/stage.h"
+#include "runtime/state_access.h"
 #include "runtime/validate.h"
 
 namespace russet::runtime {
@@ -41,9 +45,11 @@ void refuse_unsupported_ops(const ir::Model& model, const Interface& interface,
 struct Session::Impl {
   Impl(const ir::Model& whole, SessionOptions options, const Watch& watch)
       : model(whole),
-        interface(model.description.interface_of(options.function)),
+        interface(
+            ir::with_states_of_stages(model, model.description.interface_of(options.function))),
         place{.file = model.path, .function = interface.function},
-        backend(options.backend) {
+        backend(options.backend),
+        precision(options.precision) {
     at_place(place, [&] {
       model.files.check_unchanged();
       refuse_unsupported_ops(model, interface, *backend);
@@ -52,11 +58,28 @@ struct Session::Impl {
     });
   }
 
+  /// Calls `run` with a context that has a journal. If anything fails, the states are put back.
+  void run_whole_or_not_at_all(RunContext context, FunctionRef<void(const RunContext&)> run) {
+    model.files.check_unchanged();
+    const auto journal = journals.borrow(*backend);
+    context.journal = journal.get();
+    try {
+      run(context);
+      model.files.check_unchanged();
+    } catch (...) {
+      journal->roll_back();
+      throw;
+    }
+    journal->commit();
+  }
+
   const ir::Model& model;
-  const Interface& interface;
+  const Interface interface;
   const Place place;
   const std::shared_ptr<backend::Backend> backend;
+  const Precision precision;
   std::unique_ptr<Stage> stage;
+  Lender<backend::Journal> journals;
 };
 
 Session::Session(const ir::Model& model, const SessionOptions& options, const Watch& watch) {
@@ -70,10 +93,10 @@ const Interface& Session::interface() const { return impl_->interface; }
 States Session::make_states() const {
   States states;
   for_each_function(impl_->model, interface(), [&](const ir::Function& function) {
-    for (const ir::ValueId id : function.body.inputs) {
+    for (const ir::ValueId id : states_of(function)) {
       const ir::Type& type = function[id].type;
-      if (type.kind != ir::TypeKind::state) continue;
-      states.emplace(function[id].name, Tensor(backend::compute_dtype(type.dtype), type.shape));
+      states.try_emplace(function[id].name, backend::state_dtype(type.dtype, impl_->precision),
+                         type.shape);
     }
   });
   return states;
@@ -82,9 +105,10 @@ States Session::make_states() const {
 Features Session::run(const Features& inputs, const RunContext& context) const {
   return at_place(impl_->place, [&] {
     for (const auto& input : inputs) impl_->stage->input_names().index_of(input.first);
-    impl_->model.files.check_unchanged();
-    Features outputs = impl_->stage->run(inputs, context);
-    impl_->model.files.check_unchanged();
+    Features outputs;
+    impl_->run_whole_or_not_at_all(context, [&](const RunContext& journaled) {
+      outputs = impl_->stage->run(inputs, journaled);
+    });
     return outputs;
   });
 }
@@ -94,9 +118,9 @@ void Session::run(std::span<const InputBuffer> inputs, std::span<const OutputBuf
   at_place(impl_->place, [&] {
     for (const InputBuffer& input : inputs) impl_->stage->input_names().index_of(input.name);
     for (const OutputBuffer& output : outputs) impl_->stage->output_names().index_of(output.name);
-    impl_->model.files.check_unchanged();
-    impl_->stage->run_into(inputs, outputs, context);
-    impl_->model.files.check_unchanged();
+    impl_->run_whole_or_not_at_all(context, [&](const RunContext& journaled) {
+      impl_->stage->run_into(inputs, outputs, journaled);
+    });
   });
 }
 

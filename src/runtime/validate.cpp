@@ -1,9 +1,11 @@
 #include "runtime/validate.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/fail.h"
 #include "ops/registry.h"
+#include "runtime/state_access.h"
 
 namespace russet::runtime {
 namespace {
@@ -18,6 +20,31 @@ void check_passing(const ir::Function& function, const ValueIds& from, const Val
     const DType needed = function[to[i]].type.dtype;
     require(is_float(given) == is_float(needed), "'{}' is {}, but is given {}",
             function[to[i]].name, needed, given);
+  }
+}
+
+void refuse_states(const ir::Function& function, const ValueIds& values) {
+  for (const ir::ValueId id : values) {
+    require(function[id].type.kind != ir::TypeKind::state,
+            "the state '{}' can only be used by read_state and write_state", function[id].name);
+  }
+}
+
+/// A state is no tensor: only its two ops take one.
+void check_states(const ir::Function& function, const ValueIds& states, const ir::Operation& op) {
+  const bool takes_state = op.type == "read_state" || op.type == "write_state";
+  for (const auto& [parameter, values] : op.inputs) {
+    if (takes_state && parameter == "input") {
+      require(std::binary_search(states.begin(), states.end(), values[0]), "'{}' is not a state",
+              function[values[0]].name);
+    } else {
+      refuse_states(function, values);
+    }
+  }
+  refuse_states(function, op.outputs);
+  for (const ir::Block& block : op.blocks) {
+    refuse_states(function, block.inputs);
+    refuse_states(function, block.outputs);
   }
 }
 
@@ -55,10 +82,14 @@ std::vector<std::string> unsupported_ops(const ir::Function& function,
 
 void validate(const ir::Function& function) {
   const ops::Scope scope(function);
+  ValueIds states = states_of(function);
+  std::sort(states.begin(), states.end());
+  refuse_states(function, function.body.outputs);
   ir::for_each_op(function.body, [&](const ir::Operation& op) {
     at_place({.op = ir::describe(function, op)}, [&] {
       ops::check_signature(ops::Call(scope, op));
       check_blocks(function, op);
+      check_states(function, states, op);
     });
   });
 }

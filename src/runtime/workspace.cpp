@@ -36,21 +36,4 @@ Workspace::Workspace(backend::Backend& backend, size_t values) : scratch(backend
   while (slots.size() < values) slots.emplace_back(backend);
 }
 
-WorkspacePool::Loan WorkspacePool::borrow() {
-  const std::lock_guard lock(mutex_);
-  if (idle_.empty()) {
-    auto workspace = std::make_unique<Workspace>(backend_, values_);
-    idle_.reserve(all_.size() + 1);  // So that giving back cannot fail.
-    idle_.push_back(all_.emplace_back(std::move(workspace)).get());
-  }
-  Loan loan(idle_.back(), {this});
-  idle_.pop_back();
-  return loan;
-}
-
-void WorkspacePool::GiveBack::operator()(Workspace* workspace) const {
-  const std::lock_guard lock(pool->mutex_);
-  pool->idle_.push_back(workspace);
-}
-
 }  // namespace russet::runtime

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "backend/backend.h"
-#include "base/fork_safe_mutex.h"
 #include "russet/tensor.h"
 
 namespace russet::runtime {
@@ -24,16 +22,22 @@ class Buffer {
   size_t size_ = 0;
 };
 
-/// A value that passes into, out of or between plans: row-major fp32 or int32. It keeps its memory
-/// from run to run.
+/// A value that passes into, out of or between plans: row-major fp32 or int32, unless it is a
+/// state. It keeps its memory from run to run.
 class Slot {
  public:
   explicit Slot(backend::Backend& backend) : storage_(backend) {}
   Slot(Slot&&) = default;
+  Slot& operator=(Slot&&) = default;
 
   const void* data() const { return data_; }
   const Shape& shape() const { return shape_; }
   size_t bytes() const { return shape_.count() * sizeof(float); }
+
+  /// The contents of a tensor that is declared with this type.
+  TensorView view(DType declared) const {
+    return TensorView::row_major(data_, backend::compute_dtype(declared), shape_);
+  }
 
   /// Uninitialized room for `shape`.
   void* resize(const Shape& shape);
@@ -55,27 +59,6 @@ struct Workspace {
   std::vector<Slot> slots;
   Buffer scratch;
   std::string plan_key;
-};
-
-/// Lends a workspace to each run, so there are as many as there have been runs at once.
-class WorkspacePool {
- public:
-  struct GiveBack {
-    WorkspacePool* pool;
-    void operator()(Workspace* workspace) const;
-  };
-  using Loan = std::unique_ptr<Workspace, GiveBack>;
-
-  WorkspacePool(backend::Backend& backend, size_t values) : backend_(backend), values_(values) {}
-
-  Loan borrow();
-
- private:
-  backend::Backend& backend_;
-  const size_t values_;
-  ForkSafeMutex mutex_;
-  std::vector<std::unique_ptr<Workspace>> all_;
-  std::vector<Workspace*> idle_;
 };
 
 }  // namespace russet::runtime

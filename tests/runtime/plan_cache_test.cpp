@@ -13,7 +13,7 @@ class Idle : public backend::Executable {
   explicit Idle(int64_t bytes) : bytes_(bytes) {}
   int64_t scratch_bytes() const override { return 0; }
   int64_t private_bytes() const override { return bytes_; }
-  void run(std::byte*, backend::AddressOf, const backend::Hooks&) const override {}
+  void run(std::byte*, backend::Arguments, const backend::Hooks&) const override {}
 
  private:
   int64_t bytes_;

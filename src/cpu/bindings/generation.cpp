@@ -30,9 +30,27 @@ void emit_range(const ops::Call& call, Lowering& plan, double start, double step
   });
 }
 
+/// Integers from a guessed start, as the positions of new tokens are. Only their number must hold.
+void emit_moving_range(const ops::Call& call, Lowering& plan) {
+  plan.follow(call.input("start"));
+  plan.follow(call.input("end"));
+  const auto start = plan.read<int32_t>(call.input("start"));
+  const auto end = plan.read<int32_t>(call.input("end"));
+  const auto y = plan.write<int32_t>(call.output());
+  const int64_t span = call.integer("end") - call.integer("start");
+  plan.emit([=, count = call.output_shape()[0], step = call.integer("step")](const Frame& frame) {
+    if (int64_t{*frame[end]} - *frame[start] != span) throw backend::WrongGuess();
+    for (int64_t i = 0; i < count; ++i)
+      frame[y][i] = static_cast<int32_t>(*frame[start] + i * step);
+  });
+}
+
 void range_1d(const ops::Call& call, Lowering& plan) {
   if (is_float(call.dtype("start"))) {
     emit_range<float>(call, plan, call.real("start"), call.real("step"));
+  } else if (!call.scope().is_known(call.input("start")) &&
+             call.scope().is_known(call.input("step"))) {
+    emit_moving_range(call, plan);
   } else {
     emit_range<int32_t>(call, plan, static_cast<double>(call.integer("start")),
                         static_cast<double>(call.integer("step")));

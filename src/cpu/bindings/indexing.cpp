@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/bindings.h"
+#include "cpu/states.h"
 #include "cpu/stored_weights.h"
 #include "ops/choice.h"
 #include "ops/shapes.h"
@@ -68,13 +69,22 @@ void scatter_as(const ops::Call& call, Lowering& plan) {
   const auto mode =
       ops::choose<ScatterMode>(call, "mode", {"update", "add", "sub", "mul", "div", "max", "min"});
   const int64_t count = call.output_shape().count();
-  const auto data = plan.read<T>(call.input("data"));
   const auto indices = plan.read<int32_t>(call.input("indices"));
   const auto updates = plan.read<T>(call.input("updates"));
-  const auto y = plan.write<T>(
-      call.output(), {}, mode == ScatterMode::update ? Narrowing::by_kernel : Narrowing::by_plan);
+  const bool replaces = mode == ScatterMode::update;
+  if (const auto state = replaces ? PlannedState::updated_by(call, "data", plan) : std::nullopt) {
+    return plan.emit([=, state = *state](const Frame& frame) {
+      kernels::for_scattered_runs(
+          form, frame[indices], [&](int64_t to, int64_t from, int64_t length) {
+            state.write(frame, to, {1}, {frame[updates] + from, kDTypeOf<T>, {length}, {1}});
+          });
+    });
+  }
+  const auto data = plan.read<T>(call.input("data"));
+  const auto y =
+      plan.overwrite(call.output(), data, {}, replaces ? Narrowing::by_kernel : Narrowing::by_plan);
   plan.emit([=](const Frame& frame) {
-    std::copy_n(frame[data], count, frame[y]);
+    if (frame[data] != frame[y]) std::copy_n(frame[data], count, frame[y]);
     kernels::scatter(form, mode, frame[updates], frame[indices], frame[y]);
   });
 }

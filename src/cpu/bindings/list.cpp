@@ -44,9 +44,11 @@ void write_elements(const ops::Call& call, Lowering& plan) {
   const int64_t size = call.output_shape().slice(1).count();
   const auto list = plan.read<Word>(call.input("ls"));
   const auto values = plan.read<Word>(call.input("value"));
-  const auto y = plan.write<Word>(call.output());
+  const auto y =
+      before == after ? plan.overwrite(call.output(), list) : plan.write<Word>(call.output());
   plan.emit([=](const Frame& frame) {
-    std::fill_n(std::copy_n(frame[list], before, frame[y]), after - before, 0);
+    if (frame[list] != frame[y])
+      std::fill_n(std::copy_n(frame[list], before, frame[y]), after - before, 0);
     for (int64_t i = 0; i < std::ssize(indices); ++i) {
       std::copy_n(frame[values] + i * size, size, frame[y] + indices[i] * size);
     }

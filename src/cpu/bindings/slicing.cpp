@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "cpu/bindings.h"
 #include "cpu/moves.h"
+#include "cpu/states.h"
 #include "ops/axes.h"
 
 namespace russet::cpu {
@@ -22,25 +23,56 @@ void slice(const ops::Call& call, Lowering& plan) {
   emit_moves(plan, {{x[ops::slice_of(call)].seen_as(y.shape), y}});
 }
 
-void slice_update(const ops::Call& call, Lowering& plan) {
-  const Region x = read_region(plan, call.input("x"));
-  const Region update = read_region(plan, call.input("update"));
-  const auto begin = plan.read<int32_t>(call.input("begin"));
-  const auto end = plan.read<int32_t>(call.input("end"));
-  const Region y = write_like_x(call, plan);
-  plan.emit([=, slicer = ops::Slicer(call)](const Frame& frame) {
+/// Where a slice_update puts its update, which each run decides.
+class UpdatedPart {
+ public:
+  UpdatedPart(const ops::Call& call, Lowering& plan)
+      : slicer_(call),
+        update_(call.shape("update")),
+        begin_(plan.read<int32_t>(call.input("begin"))),
+        end_(plan.read<int32_t>(call.input("end"))) {}
+
+  /// In the shape of the update.
+  Region of(const Region& x, const Frame& frame) const {
     const auto bounds = [&](In<int32_t> buffer) {
       Shape values;
       for (int axis = 0; axis < x.shape.rank(); ++axis) values.push_back(frame[buffer][axis]);
       return values;
     };
-    const ops::Slice slice = slicer.slice(bounds(begin), bounds(end));
-    if (slicer.sliced_shape(slice) != update.shape) {
+    const ops::Slice slice = slicer_.slice(x.shape, bounds(begin_), bounds(end_));
+    if (slicer_.sliced_shape(slice) != update_) {
       fail(ErrorCode::bad_argument, "an update of shape {} does not fit the slice {} of {}",
-           update.shape, slicer.sliced_shape(slice), x.shape);
+           update_, slicer_.sliced_shape(slice), x.shape);
     }
-    Move{x, y}.run(frame);
-    Move{update, y[slice].seen_as(update.shape)}.run(frame);
+    return x[slice].seen_as(update_);
+  }
+
+ private:
+  ops::Slicer slicer_;
+  Shape update_;
+  In<int32_t> begin_;
+  In<int32_t> end_;
+};
+
+void slice_update(const ops::Call& call, Lowering& plan) {
+  const Region update = read_region(plan, call.input("update"));
+  const UpdatedPart part(call, plan);
+  if (const auto state = PlannedState::updated_by(call, "x", plan)) {
+    const Region whole = {0, call.shape("x"), call.shape("x").strides()};
+    return plan.emit(
+        [=, state = *state, dtype = compute_dtype(call.dtype("x"))](const Frame& frame) {
+          const Region to = part.of(whole, frame);
+          state.write(frame, to.offset, to.strides,
+                      {frame.buffers[update.buffer], dtype, update.shape, update.strides});
+        });
+  }
+  const Region x = read_region(plan, call.input("x"));
+  Region y = x;
+  y.buffer = plan.overwrite(call.output(), In<Word>{x.buffer}, plan.layout_of(call.input("x"))).id;
+  plan.emit([=](const Frame& frame) {
+    const Region to = part.of(y, frame);
+    if (frame.buffers[x.buffer] != frame.buffers[y.buffer]) Move{x, y}.run(frame);
+    Move{update, to}.run(frame);
   });
 }
 

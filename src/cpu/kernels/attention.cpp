@@ -53,10 +53,93 @@ struct OnlineSoftmax {
   }
 };
 
-void attend_block(const Attention& head, Span queries, float* scratch) {
-  float* sums = scratch;
-  float* scores = sums + queries.count * sum_stride(head);
-  std::fill(sums, scores, 0.0F);
+/// How many keys there are up to the last that one of the queries can see.
+int64_t visible_keys(const Attention& head, Span queries) {
+  if (head.mask == nullptr || !head.may_skip_masked_keys) return head.keys;
+  int64_t visible = 0;
+  for (int64_t q = queries.count - 1; q >= 0; --q) {
+    const float* mask = head.mask + (queries.first + q) * head.mask_stride;
+    int64_t end = head.keys;
+    while (end - kLanes >= visible &&
+           hn::AllTrue(kFloats, load(mask + end - kLanes) == splat(-kInfinity)))
+      end -= kLanes;
+    while (end > visible && mask[end - 1] == -kInfinity) --end;
+    visible = end;
+  }
+  return visible;
+}
+
+/// The scores of one query, for keys that are rows. Whole vectors are written.
+template <typename T>
+void score_rows(const float* query, int64_t depth, const Weights& keys, int64_t count,
+                float* scores) {
+  for (int64_t first = 0; first < count; first += kLanes) {
+    const T* rows[kLanes];
+    Floats dots[kLanes];
+    RUSSET_UNROLL for (int i = 0; i < kLanes; ++i) {
+      rows[i] = keys.row<T>(std::min(first + i, count - 1));
+      dots[i] = splat(0);
+    }
+    for_vectors(depth, [&](int64_t k, auto lanes) RUSSET_LOOP_BODY {
+      const Floats x = load(query + k, lanes);
+      RUSSET_UNROLL for (int i = 0; i < kLanes; ++i) dots[i] =
+          hn::MulAdd(x, load(rows[i] + k, lanes), dots[i]);
+    });
+    // Each round adds neighbouring lanes, and so halves the number of vectors.
+    RUSSET_UNROLL for (int round = 1; round <= int{hwy::FloorLog2(kLanes)}; ++round) {
+      RUSSET_UNROLL for (int i = 0; i < kLanes >> round; ++i) {
+        dots[i] = hn::ConcatEven(kFloats, dots[2 * i + 1], dots[2 * i]) +
+                  hn::ConcatOdd(kFloats, dots[2 * i + 1], dots[2 * i]);
+      }
+    }
+    store(dots[0], scores + first);
+  }
+}
+
+/// Adds the weighted values, which are rows of whole vectors, to one query's sums.
+template <typename T, int kVectors>
+void add_rows(const float* weights, int64_t count, const Weights& values, Span columns,
+              float* sums) {
+  for (int64_t c = columns.first; c < columns.first + columns.count; c += kVectors * kLanes) {
+    Floats totals[kVectors];
+    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) totals[v] = load(sums + c + v * kLanes);
+    for (int64_t key = 0; key < count; ++key) {
+      const T* row = values.row<T>(key) + c;
+      RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) totals[v] =
+          hn::MulAdd(splat(weights[key]), load(row + v * kLanes), totals[v]);
+    }
+    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) store(totals[v], sums + c + v * kLanes);
+  }
+}
+
+/// Decoding's case: a query on its own does not repay packing the keys and values.
+bool suits_one_query(const Attention& head) {
+  return head.queries == 1 && head.query.depth.stride == 1 && head.key.transposed &&
+         !head.value.transposed && head.key.coded == nullptr && head.value.coded == nullptr &&
+         head.key.dtype == head.value.dtype && head.value_depth % kLanes == 0;
+}
+
+template <typename T>
+void attend_one_query(const Attention& head, int64_t keys, float* sums, float* scores,
+                      OnlineSoftmax& softmax) {
+  const int64_t wide = head.value_depth / (4 * kLanes) * (4 * kLanes);
+  Weights key = head.key;
+  Weights value = head.value;
+  for (int64_t first = 0; first < keys; first += kKeys) {
+    const int64_t count = std::min(kKeys, keys - first);
+    score_rows<T>(static_cast<const float*>(head.query.data), head.depth, key, count, scores);
+    scale_row(
+        sums, head.value_depth,
+        softmax.add(scores, count, head.scale, head.mask == nullptr ? nullptr : head.mask + first));
+    add_rows<T, 4>(scores, count, value, {0, wide}, sums);
+    add_rows<T, 1>(scores, count, value, {wide, head.value_depth - wide}, sums);
+    key.first = key.position(count);
+    value.first = value.position(count);
+  }
+}
+
+void attend_in_tiles(const Attention& head, Span queries, int64_t keys, float* sums, float* scores,
+                     OnlineSoftmax* softmax) {
   Product score = {.rows = queries.count,
                    .depth = head.depth,
                    .inputs = head.query,
@@ -70,9 +153,8 @@ void attend_block(const Attention& head, Span queries, float* scratch) {
       .weights = head.value,
       .epilogue = {.residual = {sums}, .output = {sums}, .stride = sum_stride(head)}};
 
-  OnlineSoftmax softmax[kQueries];
-  for (int64_t key = 0; key < head.keys; key += kKeys) {
-    const int64_t count = score.columns = weighted_sum.depth = std::min(kKeys, head.keys - key);
+  for (int64_t key = 0; key < keys; key += kKeys) {
+    const int64_t count = score.columns = weighted_sum.depth = std::min(kKeys, keys - key);
     multiply_one(score);
     for (int64_t q = 0; q < queries.count; ++q) {
       const float* mask =
@@ -83,6 +165,21 @@ void attend_block(const Attention& head, Span queries, float* scratch) {
     multiply_one(weighted_sum);
     score.weights.first += count * (head.key.transposed ? head.key.stride : 1);
     weighted_sum.weights.first += count * (head.value.transposed ? 1 : head.value.stride);
+  }
+}
+
+void attend_block(const Attention& head, Span queries, float* scratch) {
+  float* sums = scratch;
+  float* scores = sums + queries.count * sum_stride(head);
+  std::fill(sums, scores, 0.0F);
+  const int64_t keys = visible_keys(head, queries);
+  OnlineSoftmax softmax[kQueries];
+  if (!suits_one_query(head)) {
+    attend_in_tiles(head, queries, keys, sums, scores, softmax);
+  } else if (head.key.dtype == DType::fp16) {
+    attend_one_query<Half>(head, keys, sums, scores, softmax[0]);
+  } else {
+    attend_one_query<float>(head, keys, sums, scores, softmax[0]);
   }
   for (int64_t q = 0; q < queries.count && head.keys > 0; ++q) {
     scale_row(sums + q * sum_stride(head), head.value_depth, splat(1 / softmax[q].total));

@@ -22,6 +22,9 @@ struct Attention {
   /// [queries, keys], or null.
   const float* mask = nullptr;
   int64_t mask_stride = 0;
+  /// Whether the last keys may be left unread if the mask hides them with minus infinity. That
+  /// changes the result only if they are not finite.
+  bool may_skip_masked_keys = false;
   Epilogue epilogue;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <type_traits>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
@@ -105,6 +106,22 @@ void gather(const Indexing& form, const CodedWeight& data, const int32_t* indice
             ThreadPool& pool) {
   parallel_runs(form, indices, pool,
                 [&](int64_t from, int64_t to) { decode(data, from, form.run, picked + to); });
+}
+
+void for_scattered_runs(const Indexing& form, const int32_t* indices,
+                        FunctionRef<void(int64_t, int64_t, int64_t)> visit) {
+  int64_t start = 0;
+  int64_t first = 0;
+  int64_t length = 0;
+  for_runs(form, indices, 0, rows_of(form), [&](int64_t to, int64_t from) {
+    if (to != start + length) {
+      visit(start, first, std::exchange(length, 0));
+      start = to;
+      first = from;
+    }
+    length += form.run;
+  });
+  visit(start, first, length);
 }
 
 void scatter(const Indexing& form, ScatterMode mode, const float* updates, const int32_t* indices,

@@ -32,6 +32,11 @@ void gather(const Indexing& form, const uint32_t* data, const int32_t* indices, 
 void gather(const Indexing& form, const CodedWeight& data, const int32_t* indices, float* picked,
             ThreadPool& pool);
 
+/// Calls `visit(offset in the data, offset in the updates, length)` for the longest runs that a
+/// scatter writes, in order.
+void for_scattered_runs(const Indexing& form, const int32_t* indices,
+                        FunctionRef<void(int64_t, int64_t, int64_t)> visit);
+
 enum class ScatterMode { update, add, sub, mul, div, max, min };
 
 /// Combines the updates with the data in their order, so that of equal indices the last one wins.

@@ -1,6 +1,23 @@
+#include "base/fail.h"
 #include "ops/families.h"
 
 namespace russet::ops {
+namespace {
+
+Types read_state(const Call& call) { return {call.type("input")}; }
+
+Types write_state(const Call& call) {
+  const TensorType state = call.type("input");
+  const TensorType data = call.type("data");
+  const std::string& name = call.scope().function()[call.input("input")].name;
+  require(data.shape == state.shape, "the state '{}' has the shape {}, but is given {}", name,
+          state.shape, data.shape);
+  require(is_float(data.dtype) == is_float(state.dtype), "the state '{}' is {}, but is given {}",
+          name, state.dtype, data.dtype);
+  return {};
+}
+
+}  // namespace
 
 void define_control_ops(Registry& registry) {
   using enum ir::Opset;
@@ -11,8 +28,8 @@ void define_control_ops(Registry& registry) {
   add("cond", ios15, "pred: bool");
   add("while_loop", ios15, "loop_vars...: any");
   add("classify", ios15, "probabilities: float, classes: int|string const");
-  add("read_state", ios18, "input: any");
-  add("write_state", ios18, "input: any, data: any");
+  registry.add("read_state", ios18, "input: any", read_state, Effect::executor);
+  registry.add("write_state", ios18, "input: any, data: any", write_state, Effect::executor);
 }
 
 }  // namespace russet::ops

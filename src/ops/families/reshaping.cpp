@@ -2,7 +2,9 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "ops/axes.h"
 #include "ops/families.h"
+#include "ops/reshape.h"
 #include "ops/slice.h"
 
 namespace russet::ops {
@@ -21,31 +23,14 @@ int bound(int64_t index, int rank) {
   return static_cast<int>(std::clamp<int64_t>(index < 0 ? index + rank : index, 0, rank));
 }
 
-/// A size of 0 is taken from `x`, with the shapes aligned at their ends; -1 takes what is left.
 Types reshape(const Call& call) {
   const Shape from = call.shape("x");
-  Shape shape(call.integers("shape"));
-  // A computed shape has a true 0 wherever the tensor that it was made for is empty.
-  const bool literal = from.count() == 0 && shape.is_fixed() && shape.count() == 0;
-  int inferred = -1;
-  for (int axis = 0; axis < shape.rank() && !literal; ++axis) {
-    if (shape[axis] == 0) {
-      require(call.opset() >= ir::Opset::ios17 || shape.rank() == from.rank(),
-              "before iOS17, a 0 in the shape {} needs the rank of {}", shape, from);
-      const int source = axis + from.rank() - shape.rank();
-      shape[axis] = source >= 0 ? from[source] : 1;
-    } else if (shape[axis] == -1) {
-      require(inferred < 0, "only one size in 'shape' may be -1");
-      inferred = axis;
-    }
-  }
-  if (inferred >= 0) {
-    Shape rest = shape;
-    rest.erase(inferred);
-    const int64_t count = std::max<int64_t>(rest.count(), 1);
-    if (from.count() % count == 0) shape[inferred] = from.count() / count;
-  }
-  return reshaped(call, shape);
+  const Shape shape(call.integers("shape"));
+  const bool copies_size =
+      std::count(shape.begin(), shape.end(), 0) > 0 && (from.count() > 0 || !shape.is_fixed());
+  require(!copies_size || call.opset() >= ir::Opset::ios17 || shape.rank() == from.rank(),
+          "before iOS17, a 0 in the shape {} needs the rank of {}", shape, from);
+  return like_x(call, reshaped_shape(from, shape));
 }
 
 Types reshape_like(const Call& call) {
@@ -70,29 +55,13 @@ Types reshape_like(const Call& call) {
 }
 
 Types expand_dims(const Call& call) {
-  const Shape axes(call.integers("axes"));
-  const Shape from = call.shape("x");
-  Shape shape = Shape::filled(from.rank() + axes.rank(), Shape::kUnknown);
-  for (const int64_t axis : axes) {
-    int64_t& size = shape[normalize_axis(axis, shape.rank())];
-    require(size != 1, "'axes' names the axis {} twice", axis);
-    size = 1;
-  }
-  for (int axis = 0, next = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] == Shape::kUnknown) shape[axis] = from[next++];
-  }
-  return like_x(call, shape);
+  return like_x(call, expanded_shape(call.shape("x"), Shape(call.integers("axes"))));
 }
 
-/// A named axis whose size is not 1 stays.
 Types squeeze(const Call& call) {
-  Shape shape = call.shape("x");
-  Shape named = Shape::filled(shape.rank(), call.has("axes") ? 0 : 1);
-  for (const int64_t axis : call.integers("axes")) named[normalize_axis(axis, shape.rank())] = 1;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    if (named[axis] != 0 && shape[axis] == 1) shape.erase(axis);
-  }
-  return like_x(call, shape);
+  const Shape from = call.shape("x");
+  const Shape axes = call.has("axes") ? Shape(call.integers("axes")) : axes_from(0, from.rank());
+  return like_x(call, squeezed_shape(from, axes));
 }
 
 Types flatten2d(const Call& call) {
