@@ -20,7 +20,8 @@ target_include_directories(russet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 target_include_directories(russet SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(
   russet PRIVATE Threads::Threads fmt::fmt hwy::hwy JPEG::JPEG PNG::PNG PkgConfig::zip
-                 PkgConfig::xxhash PkgConfig::yaml-cpp $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+                 PkgConfig::xxhash PkgConfig::yaml-cpp PkgConfig::pcre2 PkgConfig::utf8proc
+                 $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 unite_by_folder(russet ${sources})
 set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS
                                                        RUSSET_VERSION="${PROJECT_VERSION}")

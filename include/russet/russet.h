@@ -17,4 +17,5 @@
 #include "russet/quantize.h"
 #include "russet/run.h"
 #include "russet/samples.h"
+#include "russet/tokenizer.h"
 #include "russet/version.h"

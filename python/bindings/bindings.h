@@ -13,5 +13,6 @@ void bind_commands(nb::module_& module);
 void bind_interpreter(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_samples(nb::module_& module);
+void bind_tokenizer(nb::module_& module);
 
 }  // namespace russet::python

@@ -55,4 +55,5 @@ NB_MODULE(_russet, module) {
   bind_commands(module);
   bind_model(module);
   bind_samples(module);
+  bind_tokenizer(module);
 }

@@ -23,6 +23,7 @@ from ._quantize import (
 )
 from ._run import RunReport, run
 from ._settings import QuantizeSettings, SettingsByOp
+from ._tokenizer import Tokenizer
 
 __version__: str = _russet.version()
 
@@ -51,6 +52,7 @@ __all__ = [
     "State",
     "TargetError",
     "TargetOutcome",
+    "Tokenizer",
     "bench",
     "cache",
     "calibrate",

@@ -1,10 +1,13 @@
 #include "fuzz/targets.h"
 
+#include <stdexcept>
 #include <vector>
 
 #include "base/digest.h"
 #include "check/checker.h"
 #include "data/made_up.h"
+#include "data/tokenizer/tokenizer.h"
+#include "data/tokenizer/utf8.h"
 #include "formats/compiled/compiled_model.h"
 #include "formats/executorch/container.h"
 #include "formats/executorch/methods.h"
@@ -119,12 +122,30 @@ void config(std::string_view bytes) {
   }
 }
 
+/// A tokenizer.json, and a text.
+void tokenizer(std::string_view bytes) {
+  const std::string_view file = bytes.substr(0, bytes.find(kDivider));
+  const FileView text = file_of(bytes.substr(std::min(bytes.size(), file.size() + kDivider.size())));
+  const data::Tokenizer loaded(on_disk(file));
+  const auto whole = [](const std::string& piece) {
+    if (data::scan_utf8(piece).valid < piece.size()) throw std::logic_error("half a character");
+  };
+
+  // The text's bytes serve as ids too, in an order that encoding would never give.
+  std::vector<int32_t> ids = loaded.encode(text.text);
+  for (const char byte : text.text) ids.push_back(static_cast<uint8_t>(byte) % 32);
+  whole(loaded.decode(ids));
+  data::StreamDecoder stream(loaded, std::span(ids).first(ids.size() / 2));
+  for (const int32_t id : ids) whole(stream.push(id));
+  whole(stream.finish());
+}
+
 }  // namespace
 
 const std::map<std::string, FuzzTarget, std::less<>>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget, std::less<>> targets = {
       {"package", package}, {"compiled", compiled},     {"container", container},
-      {"samples", samples}, {"statistics", statistics}, {"config", config}};
+      {"samples", samples}, {"statistics", statistics}, {"config", config}, {"tokenizer", tokenizer}};
   return targets;
 }
 
