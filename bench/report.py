@@ -48,6 +48,14 @@ def hardware() -> str:
     return f"{next(names, platform.machine())}, {os.cpu_count()} cores"
 
 
+def instruction_set() -> str:
+    """The widest of the processor's vector extensions that Russet has kernels for."""
+    cpuinfo = Path("/proc/cpuinfo")
+    flags = cpuinfo.read_text().split() if cpuinfo.exists() else []
+    names = {"avx512bw": "AVX-512", "avx2": "AVX2", "ssse3": "SSSE3", "asimd": "NEON"}
+    return next((name for flag, name in names.items() if flag in flags), platform.machine())
+
+
 def print_table(title: str, rows: Iterable[Row]) -> None:
     """Prints Markdown, or nothing if there are no rows. A cell that a row lacks stays empty."""
     rows = list(rows)

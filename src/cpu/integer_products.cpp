@@ -17,10 +17,11 @@ using kernels::CodedWeight;
 constexpr int64_t kMaxTerms = int64_t{1} << 16;
 
 bool suits_integers(const CodedWeight& weight) {
+  if (weight.palette || !weight.scaling) return false;
+  const kernels::Scaling& scaling = *weight.scaling;
   const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
-  const auto offsets = weight.offsets ? weight.offsets->bytes() : std::span<const std::byte>();
-  return weight.coding == CodedWeight::Coding::affine && weight.codes.dtype() == DType::int8 &&
-         weight.blocks.slice(1).count() == 1 && weight.shape.slice(1).count() <= kMaxTerms &&
+  const auto offsets = scaling.offsets ? scaling.offsets->bytes() : std::span<const std::byte>();
+  return weight.codes.dtype() == DType::int8 && scaling.blocks.slice(1).count() == 1 && weight.shape.slice(1).count() <= kMaxTerms &&
          std::all_of(offsets.begin(), offsets.end(), is_zero);
 }
 
@@ -54,8 +55,8 @@ Tensor corrections(const CodedWeight& weight, int32_t zero_point) {
 }
 
 Tensor sum_scales(const CodedWeight& weight, float input_scale) {
-  const Tensor given = weight.scales.as(DType::fp32);
-  const int64_t filters_in_block = weight.shape[0] / weight.blocks[0];
+  const Tensor given = weight.scaling->scales.as(DType::fp32);
+  const int64_t filters_in_block = weight.shape[0] / weight.scaling->blocks[0];
   const std::span<const float> by_block = given.values<float>();
   Tensor result(DType::fp32, {weight.shape[0]});
   int64_t filter = 0;
@@ -90,7 +91,7 @@ bool emit_integer_product(const ops::Call& call, const kernels::Sliding& sliding
   const ir::ValueId weight_id = call.input("weight");
   if (!codes.encoding.is_quantized() || !plan.is_fusable(weight_id)) return false;
   const std::optional<CodedWeight> weight = stored_weight(plan, weight_id);
-  if (!weight || !suits_integers(*weight)) return false;
+  if (!weight || weight->shape != call.shape("weight") || !suits_integers(*weight)) return false;
   const kernels::Arithmetic arithmetic = kernels::integer_arithmetic();
   const int64_t per_word = kernels::elements_per_word(arithmetic);
   if (groups > 1 && weight->shape[1] % 4 != 0) return false;  // Each must start on a word.

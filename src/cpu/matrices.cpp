@@ -11,14 +11,15 @@ PlannedWeights::PlannedWeights(Lowering& plan, ir::ValueId value, const Layout& 
     : weights_{.stride = stride, .transposed = transposed} {
   const ops::Scope& scope = plan.scope();
   const auto& stored = scope.function()[value].constant;
-  const bool may_be_coded = !stored && layout.matches({}, scope.shape(value));
-  if (auto coded = may_be_coded ? stored_weight(plan, value) : std::nullopt) {
+  if (auto coded = stored ? std::nullopt : stored_weight(plan, value, layout)) {
     coded_ = std::make_shared<const kernels::CodedWeight>(std::move(*coded));
     weights_.data = coded_->codes.bytes().data();
     weights_.dtype = coded_->codes.dtype();
-    if (coded_->coding != kernels::CodedWeight::Coding::plain) weights_.coded = coded_.get();
-    weights_.may_skip_rounding =
-        coded_->dtype == DType::fp32 || (plan.rounds(value) && plan.is_fusable(value));
+    if (!coded_->is_plain()) weights_.coded = coded_.get();
+    // Codes are multiplied before they are scaled, which skips the rounding of each weight.
+    const bool may_multiply_codes = !coded_->scaling || coded_->dtype == DType::fp32 ||
+                                    (plan.rounds(value) && plan.is_fusable(value));
+    if (transposed && may_multiply_codes) weights_.row_coding = kernels::row_coding(*coded_, stride);
   } else if (stored ? stored->dtype() == DType::fp16
                     : scope.is_constant(value) && plan.rounds(value)) {
     buffer_.id = plan.read<Half>(value, layout).id;
@@ -60,7 +61,7 @@ Matrices matrices_of(const Lowering& plan, ir::ValueId value, const Layout& layo
 
 Matrices matrices_in_place(const Lowering& plan, ir::ValueId value, int row, int column,
                            int stack_rank) {
-  const Matrices found = matrices_of(plan, value, plan.layout_of(value), row, column, stack_rank);
+  const Matrices found = matrices_of(plan, value, stored_layout(plan, value), row, column, stack_rank);
   const bool is_contiguous = found.row_stride == 1 || found.column_stride == 1;
   return is_contiguous ? found : matrices_of(plan, value, {}, row, column, stack_rank);
 }

@@ -11,8 +11,6 @@
 namespace russet::kernels {
 namespace {
 
-using Coding = CodedWeight::Coding;
-
 constexpr int64_t kRows = 4;
 constexpr int64_t kColumns = 1035;
 
@@ -27,9 +25,9 @@ Tensor random_codes(DType dtype, const Shape& shape) {
   return codes;
 }
 
-int64_t block_of(const CodedWeight& weight, int64_t position) {
-  return position / kColumns / (kRows / weight.blocks[0]) * weight.blocks[1] +
-         position % kColumns / (kColumns / weight.blocks[1]);
+int64_t block_of(const Shape& blocks, int64_t position) {
+  return position / kColumns / (kRows / blocks[0]) * blocks[1] +
+         position % kColumns / (kColumns / blocks[1]);
 }
 
 /// Checks runs that start and end within bytes, blocks and rows.
@@ -49,18 +47,13 @@ TEST(CodedWeight, DecodesAnyRunOfAffineCodes) {
   for (const DType dtype : {DType::int4, DType::uint4, DType::int8, DType::uint8}) {
     for (const Shape& blocks : {Shape{kRows, 1}, Shape{2, 23}, Shape{1, kColumns}}) {
       const Tensor offsets = random_codes(dtype, blocks);
-      const CodedWeight weight = {.coding = Coding::affine,
-                                  .dtype = DType::fp16,
-                                  .shape = {kRows, kColumns},
-                                  .blocks = blocks,
-                                  .codes = random_codes(dtype, {kRows, kColumns}),
-                                  .scales = test::random_tensor(DType::fp16, blocks),
-                                  .offsets = offsets};
-      const std::vector<double> scale = test::elements(weight.scales);
-      const std::vector<double> offset = test::elements(offsets);
+      const CodedWeight weight = {.dtype = DType::fp16, .shape = {kRows, kColumns}, .codes = random_codes(dtype, {kRows, kColumns}),
+ .scaling = Scaling{blocks, test::random_tensor(DType::fp16, blocks), offsets}};
+      const std::vector<double> scale = test::elements(weight.scaling->scales);
+const std::vector<double> offset = test::elements(offsets);
       std::vector<float> expected;
       for (const double code : test::elements(weight.codes)) {
-        const int64_t block = block_of(weight, std::ssize(expected));
+        const int64_t block = block_of(blocks, std::ssize(expected));
         expected.push_back(
             round_to_half(static_cast<float>((code - offset[block]) * scale[block])));
       }
@@ -73,15 +66,15 @@ TEST(CodedWeight, DecodesAnyRunOfAPalette) {
   for (const DType dtype :
        {DType::uint1, DType::uint2, DType::uint3, DType::uint4, DType::uint6, DType::uint8}) {
     const int64_t entries = int64_t{1} << bit_width(dtype);
-    const CodedWeight weight = {.coding = Coding::palette,
-                                .shape = {kRows, kColumns},
-                                .blocks = {2, 3},
-                                .codes = random_codes(dtype, {kRows, kColumns}),
-                                .table = test::random_tensor(DType::fp32, {6, entries, 1})};
-    std::vector<float> expected;
+    const Shape blocks = {2, 45};
+const Tensor tables = test::random_tensor(DType::fp16, {blocks.count(), entries, 1});
+const std::vector<double> entry = test::elements(tables);
+const CodedWeight weight = {.shape = {kRows, kColumns}, .codes = random_codes(dtype, {kRows, kColumns}),
+.palette = Palette{blocks, std::make_shared<CodedWeight>(CodedWeight{DType::fp16, tables.shape(), tables})}};
+std::vector<float> expected;
     for (const double code : test::elements(weight.codes)) {
-      const int64_t block = block_of(weight, std::ssize(expected));
-      expected.push_back(weight.table.values<float>()[block * entries + static_cast<int>(code)]);
+      const int64_t block = block_of(blocks, std::ssize(expected));
+      expected.push_back(static_cast<float>(entry[block * entries + static_cast<int>(code)]));
     }
     expect_runs(weight, expected);
   }

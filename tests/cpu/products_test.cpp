@@ -68,7 +68,7 @@ struct Sizes {
 
 TEST(Products, MatchAPlainLoopInEachOrientation) {
   for (const Sizes& s : {Sizes{1, 1, 1},
-                         {1, 131, 67},
+                         {1, 131, 67},{1, 37, 2101},
                          {3, 17, 5},
                          {4, 1, 33},
                          {7, 401, 49},
@@ -109,6 +109,36 @@ TEST(Products, ReadPalettesInPlace) {
   }
 }
 
+// Rows of whole lanes of codes are multiplied undecoded. These end inside a vector, and their groups
+// straddle the batches in which tables are read.
+TEST(Products, MultiplyThePalettesOfGroupsWithTheirChannelsScales) {
+  constexpr int64_t kDepth = 168;
+  constexpr int64_t kColumns = 75;
+  constexpr int64_t kGroup = 3;
+  for (const DType dtype :
+       {DType::uint1, DType::uint2, DType::uint3, DType::uint4, DType::uint6, DType::uint8}) {
+    SCOPED_TRACE(dtype_name(dtype));
+    const int64_t entries = int64_t{1} << bit_width(dtype);
+    const Tensor x = random_tensor(DType::fp32, {2, kDepth});
+    const Tensor codes = random_codes(dtype, {kColumns, kDepth});
+    const Tensor tables = random_tensor(DType::fp32, {kColumns / kGroup, 1, entries, 1}, 2);
+    const Tensor scales = random_tensor(DType::fp32, {kColumns, 1}, 3);
+    Numbers weights = elements(codes);
+    for (int64_t i = 0; i < codes.count(); ++i) {
+      const int64_t entry = i / kDepth / kGroup * entries + static_cast<int64_t>(weights[i]);
+      weights[i] = tables.values<float>()[entry] * scales.values<float>()[i / kDepth];
+    }
+    test::TestModel m;
+    const auto unscaled = m->op("constexpr_lut_to_dense",
+                                {{"indices", {m->constant(codes)}}, {"lut", {m->constant(tables)}}});
+    const auto weight = m->op("constexpr_blockwise_shift_scale",
+                              {{"data", {unscaled}}, {"scale", {m->constant(scales)}}});
+    const auto result =
+        m->op("linear", {{"x", {m->input("x", {DType::fp32, x.shape()})}}, {"weight", {weight}}});
+    expect_near(m, result, {{"x", x}}, product(elements(x), weights, kDepth), 1e-5);
+  }
+}
+
 TEST(Products, ReadScaledCodesInPlace) {
   struct Case {
     DType codes;
@@ -121,6 +151,8 @@ TEST(Products, ReadScaledCodesInPlace) {
                         {DType::uint4, 264, 8, true},
                         {DType::int4, 72, 72, true},
                         {DType::int4, 21, 7, false},
+{DType::int4, 360, 24, true},
+{DType::uint8, 4096, 4, true},
                         {DType::int8, 2304, 768, true},
                         {DType::uint8, 44, 44, false}}) {
     for (const int64_t rows : {2, 5}) {

@@ -7,6 +7,7 @@
 #include "cpu/epilogues.h"
 #include "cpu/integer_products.h"
 #include "cpu/matrices.h"
+#include "cpu/stored_weights.h"
 
 namespace russet::cpu {
 namespace {
@@ -128,7 +129,7 @@ void bind_linear(const ops::Call& call, Lowering& plan) {
   emit_products(
       call,
       {stack, 1, weight[1], weight[0], matrices_of(plan, call.input("x"), {}, -1, last, last),
-       matrices_of(plan, call.input("weight"), {}, 1, 0, last),
+       matrices_in_place(plan, call.input("weight"), 1, 0, last),
        matrices_of(plan, call.output(), {}, -1, last, last)},
       plan);
 }
@@ -143,6 +144,14 @@ MatrixAxes axes_of(int rank, bool transposed) {
   return transposed ? MatrixAxes{rank - 1, rank - 2} : MatrixAxes{rank - 2, rank - 1};
 }
 
+/// Whether a matmul's weight is its `x`, and is smaller than the floats that a left side must be.
+bool has_narrow_weight_on_left(const ops::Call& call, const Lowering& plan) {
+  const ir::ValueId x = call.input("x");
+  if (call.shape("x").rank() < 2 || plan.scope().is_constant(call.input("y"))) return false;
+  const auto weight = stored_weight(plan, x, stored_layout(plan, x));
+  return weight && weight->codes.dtype() != DType::fp32;
+}
+
 void bind_matmul(const ops::Call& call, Lowering& plan) {
   if (emit_written_attention(call, plan)) return;
   const Shape x = call.shape("x");
@@ -153,6 +162,17 @@ void bind_matmul(const ops::Call& call, Lowering& plan) {
   const MatrixAxes right = axes_of(y.rank(), y.rank() == 1 || call.flag("transpose_y"));
   const int rank = std::max({x.rank(), y.rank(), 2}) - 2;
   const int64_t columns = right.column < 0 ? 1 : y[right.column];
+  if (has_narrow_weight_on_left(call, plan)) {  // Computes the result's transpose.
+    Shape order = Layout().order(result.rank());
+    std::swap(order[rank], order[result.rank() - 1]);
+    return emit_products(
+        call,
+        {result.slice(0, rank), columns, x[left.column], x[left.row],
+         left_side(plan, call.input("y"), right.column, right.row, rank, x[left.row]),
+         matrices_in_place(plan, call.input("x"), left.column, left.row, rank),
+         matrices_of(plan, call.output(), Layout(order), right.column < 0 ? -1 : rank + 1, rank, rank)},
+        plan);
+  }
   emit_products(call,
                 {result.slice(0, rank), left.row < 0 ? 1 : x[left.row], x[left.column], columns,
                  left_side(plan, call.input("x"), left.row, left.column, rank, columns),

@@ -9,7 +9,6 @@ namespace russet::cpu {
 namespace {
 
 using kernels::CodedWeight;
-using Coding = CodedWeight::Coding;
 
 CodedWeight per_channel(const ops::Call& call) {
   CodedWeight weight = plain_weight(stored_form(call, "quantized_data"), call.dtype("scale"));
@@ -19,38 +18,29 @@ CodedWeight per_channel(const ops::Call& call) {
     if (given.count() == channels) return given;
     return Tensor::copy_of({given.bytes().data(), given.dtype(), {channels}, {0}});
   };
-  weight.coding = Coding::affine;
-  weight.blocks[call.axis("axis", weight.shape.rank())] = channels;
-  weight.scales = for_each_channel("scale");
-  weight.offsets = for_each_channel("zero_point");
+  Shape blocks = Shape::filled(weight.shape.rank(), 1);
+  blocks[call.axis("axis", weight.shape.rank())] = channels;
+  weight.scaling = {blocks, for_each_channel("scale"), for_each_channel("zero_point")};
   return weight;
 }
 
-CodedWeight blockwise(const ops::Call& call, const Tensor& codes) {
-  const DType dtype = call.dtype("scale");
-  CodedWeight weight = plain_weight(codes.dtype() == DType::fp32 ? codes.as(dtype) : codes, dtype);
-  weight.coding = Coding::affine;
-  weight.blocks = call.shape("scale");
-  weight.scales = stored_form(call, "scale");
-  if (call.has("offset")) weight.offsets = stored_form(call, "offset");
-  return weight;
-}
-
-CodedWeight palette(const ops::Call& call, const Tensor& codes) {
+CodedWeight palette(const ops::Call& call, const Tensor& codes, CodedWeight tables) {
   CodedWeight weight = plain_weight(codes, call.dtype("lut"));
-  const Tensor table = call.tensor("lut").as(DType::fp32);
   const int rank = weight.shape.rank();
-  weight.coding = Coding::palette;
+  kernels::Palette palette = {.blocks = Shape::filled(rank, 1)};
   if (call.opset() >= ir::Opset::ios18) {
-    weight.blocks = table.shape().slice(0, rank);
-    weight.vector_size = table.shape().back();
+    palette.blocks = tables.shape.slice(0, rank);
+    palette.vector_size = tables.shape.back();
   }
-  if (weight.vector_size > 1) {
-    weight.vector_axis = call.axis("vector_axis", rank);
-    weight.shape[weight.vector_axis] *= weight.vector_size;
+  if (palette.vector_size > 1) {
+    palette.vector_axis = call.axis("vector_axis", rank);
+    weight.shape[palette.vector_axis] *= palette.vector_size;
   }
-  weight.table = table.reshaped(
-      {weight.blocks.count(), int64_t{1} << bit_width(codes.dtype()), weight.vector_size});
+  if (palette.vector_size << bit_width(codes.dtype()) > kernels::Palette::kMaxCodedTable) {
+    tables = plain_weight(call.tensor("lut").as(DType::fp32), DType::fp32);
+  }
+  palette.tables = std::make_shared<const CodedWeight>(std::move(tables));
+  weight.palette = palette;
   return weight;
 }
 
@@ -71,14 +61,30 @@ std::optional<kernels::Encoding> encoding_of(const ops::Call& call) {
 }
 
 CodedWeight plain_weight(const Tensor& values, DType dtype) {
-  return {Coding::plain, dtype, values.shape(), Shape::filled(values.shape().rank(), 1), values};
+  return {dtype, values.shape(), values};
 }
 
 CodedWeight coded_weight(const ops::Call& call, const std::optional<Tensor>& dense_codes) {
   if (call.has("source_val")) return plain_weight(stored_form(call, "source_val"), DType::fp32);
   if (call.has("quantized_data")) return per_channel(call);
-  if (call.has("lut")) return palette(call, dense_codes ? *dense_codes : palette_codes(call));
-  return blockwise(call, dense_codes ? *dense_codes : stored_form(call, "data"));
+  if (call.has("lut")) {
+    return palette(call, dense_codes ? *dense_codes : palette_codes(call),
+                   plain_weight(stored_form(call, "lut"), call.dtype("lut")));
+  }
+  const Tensor codes = dense_codes ? *dense_codes : stored_form(call, "data");
+  const DType dtype = call.dtype("scale");
+  return scaled_weight(call, plain_weight(codes.dtype() == DType::fp32 ? codes.as(dtype) : codes, dtype));
+}
+
+CodedWeight palettized_weight(const ops::Call& call, const CodedWeight& tables) {
+  return palette(call, palette_codes(call), tables);
+}
+
+CodedWeight scaled_weight(const ops::Call& call, CodedWeight data) {
+  data.dtype = call.dtype("scale");
+  data.scaling = {call.shape("scale"), stored_form(call, "scale")};
+  if (call.has("offset")) data.scaling->offsets = stored_form(call, "offset");
+  return data;
 }
 
 Tensor stored_form(const ops::Call& call, std::string_view parameter) {

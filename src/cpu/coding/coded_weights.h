@@ -21,6 +21,12 @@ kernels::CodedWeight plain_weight(const Tensor& values, DType dtype);
 kernels::CodedWeight coded_weight(const ops::Call& call,
                                   const std::optional<Tensor>& dense_codes = {});
 
+/// The result of a constexpr_lut_to_dense whose `lut` is `tables`, which have no palette.
+kernels::CodedWeight palettized_weight(const ops::Call& call, const kernels::CodedWeight& tables);
+
+/// The result of a constexpr_blockwise_shift_scale whose `data` is not scaled yet.
+kernels::CodedWeight scaled_weight(const ops::Call& call, kernels::CodedWeight data);
+
 /// A parameter in its declared type, even if another op computes it.
 Tensor stored_form(const ops::Call& call, std::string_view parameter);
 

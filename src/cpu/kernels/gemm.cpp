@@ -82,7 +82,7 @@ class Blocking {
   /// `threads` is the number of threads that are to share the blocks.
   Blocking(const Product& product, int64_t threads)
       : uses_gemv_(suits_gemv(product)),
-        columns_(uses_gemv_ ? kGemvColumns : kTileColumns),
+        columns_(uses_gemv_ ? gemv_columns(product, threads) : kTileColumns),
         across_(ceil_div(product.columns, columns_)),
         rows_(rows_per_block(product.rows, kBlockRows, across_, threads)),
         count_(ceil_div(product.rows, rows_) * across_) {}
@@ -112,12 +112,14 @@ void multiply_one(const Product& product) {
 }
 
 void multiply_many(int64_t count, FunctionRef<Product(int64_t)> product_at, ThreadPool& pool) {
-  constexpr double kWorthThreads = 1 << 17;  // Multiply-adds.
+  // In multiply-adds, of which waiting for a weight takes as long as several.
+  constexpr double kWorthThreads = 1 << 17;
+ constexpr int64_t kRowsPerRead = 4;
   if (count == 0) return;
   const Product first = product_at(0);
   const double work =
-      static_cast<double>(count * first.rows * first.columns) * static_cast<double>(first.depth);
-  if (work < kWorthThreads) {
+      static_cast<double>(count * std::max(first.rows, kRowsPerRead) * first.columns) * static_cast<double>(first.depth);
+  if (work < kWorthThreads || first.rows == 0) {
     for (int64_t i = 0; i < count; ++i) multiply_one(i == 0 ? first : product_at(i));
     return;
   }

@@ -92,9 +92,13 @@ void multiply_one(const Product& product);
 
 /// Whether gemv() suits the product: it has too few rows to repay packing.
 bool suits_gemv(const Product& product);
-inline constexpr int64_t kGemvColumns = 64;
-/// Computes up to kGemvColumns as dot products, reading each weight once and in place.
+inline constexpr int64_t kMaxGemvColumns = 2048;
+/// How many columns each call of gemv() should take, if so many threads share the product.
+int64_t gemv_columns(const Product& product, int64_t threads);
+/// Computes some columns of a product, reading each weight in place.
 void gemv(const Product& product, Span columns);
+/// The dot products of `x` with some whole rows of weights that have a row_coding.
+void dot_codes(const float* x, const Weights& weights, Span columns, float* sums);
 
 inline constexpr int64_t kCacheLine = 64;
 

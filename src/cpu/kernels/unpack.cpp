@@ -34,8 +34,7 @@ void widen_halves(const Half* halves, int64_t count, float* out) {
   for_vectors(count, [&](int64_t i, auto n) HWY_ATTR { store(load(halves + i, n), out + i, n); });
 }
 
-void look_up(const uint8_t* codes, int64_t count, const float* table, int64_t entries, float* out) {
-  if (entries > 2 * kLanes) {  // Gather instructions are no faster than this.
+HWY_INLINE void look_up_block(const uint8_t* codes, int64_t count, const float* table, int64_t entries, float* out) { if (entries > 2 * kLanes) {  // Gather instructions are no faster than this.
     for (int64_t i = 0; i < count; ++i) out[i] = table[codes[i]];
     return;
   }
@@ -51,22 +50,31 @@ void look_up(const uint8_t* codes, int64_t count, const float* table, int64_t en
   });
 }
 
+void look_up(const uint8_t* codes, const BlockRun& run, const float* tables, int64_t entries, float* out) {
+  run.for_blocks([&](int64_t block, int64_t begin, int64_t end) HWY_ATTR {
+    look_up_block(codes + begin, end - begin, tables + block * entries, entries, out + begin);
+  });
+}
+
 HWY_INLINE Floats shifted_and_scaled(Floats x, Floats offset, Floats scale, Rounding rounding) {
   const Floats product = (rounding.difference ? round_to_half(x - offset) : x - offset) * scale;
   return rounding.product ? round_to_half(product) : product;
 }
 
-void scale_all(float* x, int64_t count, float offset, float scale, Rounding rounding) {
-  for_vectors(count, [&](int64_t i, auto n) HWY_ATTR {
-    store(shifted_and_scaled(load(x + i, n), splat(offset), splat(scale), rounding), x + i, n);
-  });
-}
-
-void scale_each(float* x, int64_t count, const float* offsets, const float* scales,
-                Rounding rounding) {
-  for_vectors(count, [&](int64_t i, auto n) HWY_ATTR {
-    store(shifted_and_scaled(load(x + i, n), load(offsets + i, n), load(scales + i, n), rounding),
-          x + i, n);
+void shift_and_scale(float* x, const BlockRun& run, const float* offsets, const float* scales,
+                     Rounding rounding) {
+  if (run.block_size == 1) {
+    return for_vectors(run.count, [&](int64_t i, auto n) RUSSET_LOOP_BODY {
+      store(shifted_and_scaled(load(x + i, n), load(offsets + i, n), load(scales + i, n), rounding),
+            x + i, n);
+    });
+  }
+  run.for_blocks([&](int64_t block, int64_t begin, int64_t end) HWY_ATTR {
+    const Floats offset = splat(offsets[block]);
+    const Floats scale = splat(scales[block]);
+    for_vectors(end - begin, [&](int64_t i, auto n) RUSSET_LOOP_BODY {
+      store(shifted_and_scaled(load(x + begin + i, n), offset, scale, rounding), x + begin + i, n);
+    });
   });
 }
 
@@ -81,8 +89,7 @@ HWY_EXPORT(split_nibbles);
 HWY_EXPORT(widen_bytes);
 HWY_EXPORT(widen_halves);
 HWY_EXPORT(look_up);
-HWY_EXPORT(scale_all);
-HWY_EXPORT(scale_each);
+HWY_EXPORT(shift_and_scale);
 
 /// Unpacks whole groups of eight codes, each of which is `width` bytes, and returns their count.
 int64_t split_groups(const uint8_t* bytes, int64_t count, int width, uint8_t* out) {
@@ -134,17 +141,13 @@ void widen(const Tensor& tensor, int64_t first, int64_t count, float* out) {
   }
 }
 
-void look_up(const uint8_t* codes, int64_t count, const float* table, int64_t entries, float* out) {
-  HWY_DYNAMIC_DISPATCH(look_up)(codes, count, table, entries, out);
+void look_up(const uint8_t* codes, const BlockRun& run, const float* tables, int64_t entries, float* out) {
+  HWY_DYNAMIC_DISPATCH(look_up)(codes, run, tables, entries, out);
 }
 
-void shift_and_scale(float* x, int64_t count, float offset, float scale, Rounding rounding) {
-  HWY_DYNAMIC_DISPATCH(scale_all)(x, count, offset, scale, rounding);
-}
-
-void shift_and_scale(float* x, int64_t count, const float* offsets, const float* scales,
+void shift_and_scale(float* x, const BlockRun& run, const float* offsets, const float* scales,
                      Rounding rounding) {
-  HWY_DYNAMIC_DISPATCH(scale_each)(x, count, offsets, scales, rounding);
+  HWY_DYNAMIC_DISPATCH(shift_and_scale)(x, run, offsets, scales, rounding);
 }
 
 }  // namespace russet::kernels
