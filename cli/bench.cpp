@@ -48,7 +48,15 @@ void print_profile(const std::vector<OpTime>& ops) {
 }
 
 void print_report(const BenchReport& report) {
-  print_heading("Latency over " + format_count(report.runs, "run"));
+  if (const std::optional<TokenRates>& rates = report.tokens) {
+    print_heading("Tokens a second, as the median of " + format_count(report.runs, "run"));
+    print_table({{"prompt", fmt::format("{:.1f}", rates->prompt_tokens_per_second),
+                  format_count(rates->prompt_tokens, "token")},
+                 {"decoding", fmt::format("{:.1f}", rates->decode_tokens_per_second),
+                  format_count(rates->new_tokens, "token")}});
+  }
+  print_heading(report.tokens ? "Latency of a new token"
+                              : "Latency over " + format_count(report.runs, "run"));
   print_table({{"least", milliseconds(report.min_seconds)},
                {"median", milliseconds(report.p50_seconds)},
                {"90th percentile", milliseconds(report.p90_seconds)},
@@ -68,6 +76,10 @@ class BenchCommand : public Command {
     data_.declare(arguments, Need::optional);
     arguments.integer("--runs", options_.runs, 0, std::numeric_limits<int>::max(),
                       "How many runs to time; 0 is as many as fill two seconds");
+    arguments.integer("--prompt-tokens", options_.prompt_tokens, 1, 1 << 30,
+                      "Time a language model on a prompt of this length (default: 256)");
+    arguments.integer("--new-tokens", options_.new_tokens, 1, 1 << 30,
+                      "And on so many tokens after it (default: 64)");
     arguments.flag("--profile", options_.profile, "Show the time and speed of each op");
     add_precision(arguments, options_.model.precision);
     add_function(arguments, options_.model.function);

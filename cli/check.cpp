@@ -17,13 +17,17 @@ class CheckCommand : public RulesCommand {
     arguments.describe("Find what would fail on a device",
                        "russet check model.mlpackage --target iOS17 --data samples");
     add_model(arguments, model_);
+    add_text(arguments, text_, Need::optional);
     declare_common(arguments, options_);
   }
 
   Exit run() override {
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
-    const CheckReport report = check(model_, data_.open().get(), options_);
+    const std::unique_ptr<SampleSource> samples = data_.open();
+    const CheckReport report = has_text(text_, samples.get())
+                                   ? check_text(model_, text_, options_)
+                                   : check(model_, samples.get(), options_);
     progress.clear();
     json_ ? print(to_json(report) + "\n") : print_report(report);
     return report.passed ? Exit::done : Exit::check_failed;
@@ -38,10 +42,11 @@ class CheckCommand : public RulesCommand {
     print_entries(entries, all_);
     if (quiet_) return;
     print_line(fmt::format("{}: {}{}", model_, count_levels(entries),
-                           report.samples > 0 ? ", on " + format_count(report.samples, "sample")
-                                              : "; overflows show only with --data"));
+                           report.samples > 0 ? ", on " + format_count(report.samples, text_.path.empty() ? "sample" : "window")
+                                              : "; overflows show only with --data or --text"));
   }
 
+  Text text_;
   CheckOptions options_;
 };
 

@@ -7,6 +7,7 @@
 #include "progress_line.h"
 #include "russet/internal/reports.h"
 #include "terminal.h"
+#include "russet/error.h"
 
 namespace russet::cli {
 namespace {
@@ -31,6 +32,23 @@ void print_outputs(const CompareReport& report) {
   print_table(disagreements);
 }
 
+void print_text(const CompareReport& report, const TextComparison& text) {
+  print_heading(fmt::format("On {} in {} of {}", format_count(text.tokens, "token"),
+                            format_count(report.samples, "window"), text.window));
+  print_table(
+      {{"perplexity of A", fmt::format("{:.3f} +/- {:.3f}", text.perplexity_a, text.standard_error_a)},
+       {"perplexity of B", fmt::format("{:.3f} +/- {:.3f}", text.perplexity_b, text.standard_error_b)},
+       {"mean KL divergence", fmt::format("{:.3g}", text.kl_mean)},
+       {"its 99th percentile", fmt::format("{:.3g}", text.kl_p99)},
+       {"top tokens that agree", format_share(text.agreement)},
+       {"SNR of the logits", figures_of(report.outputs.at(0))[0]}});
+  if (text.worst.empty()) return;
+  Table rows = {{"Token", "KL", "After", "Comes", "A says", "B says"}};
+  for (const TokenDifference& difference : text.worst) rows.push_back(figures_of(difference));
+  print_heading("The positions that differ most");
+  print_table(rows);
+}
+
 void print_layers(const CompareReport& report) {
   if (report.layers.empty()) return print_line("The models have no layers in common.");
   Table rows = {{"Layer", "Type", "SNR", "Cosine", "Largest error", "Clipped", "Accumulated SNR"}};
@@ -53,9 +71,12 @@ class CompareCommand : public Command {
         "russet compare model.mlpackage small.mlpackage --data samples --html report.html");
     arguments.text("A", "", a_, "The reference, such as the float model", Need::required);
     arguments.text("B", "", b_, "A model with the same inputs and outputs", Need::required);
-    data_.declare(arguments, Need::required);
+    data_.declare(arguments, Need::optional);
+    add_text(arguments, text_, Need::optional);
     arguments.number("--min-snr", "DB", options_.min_snr,
                      "Exit with 1 unless every output reaches this SNR");
+    arguments.number("--min-agreement", "FRACTION", options_.min_agreement,
+                     "With --text, exit with 1 unless this share of top tokens agree");
     arguments.text("--html", "FILE", options_.html, "Also write the report as one page");
     arguments.flag("--no-layers", options_.layers, "Compare only the outputs, which is quicker");
     add_json(arguments, json_);
@@ -69,7 +90,13 @@ class CompareCommand : public Command {
   Exit run() override {
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
-    const CompareReport report = compare(a_, b_, *data_.open(), options_);
+    const std::unique_ptr<SampleSource> samples = data_.open();
+    if (!has_text(text_, samples.get()) && !samples) {
+      throw Error(ErrorCode::bad_argument,
+                  "--data is required, or --text; see `russet compare --help`");
+    }
+    const CompareReport report =
+        samples ? compare(a_, b_, *samples, options_) : compare_text(a_, b_, text_, options_);
     progress.clear();
     if (json_) {
       print(to_json(report) + "\n");
@@ -77,7 +104,8 @@ class CompareCommand : public Command {
       print_heading(verdict(report));
       print_table({{"A", report.a, format_bytes(report.bytes_a)},
                    {"B", report.b, format_bytes(report.bytes_b)}});
-      print_outputs(report);
+      report.text ? print_text(report, *report.text) : print_outputs(report);
+      if (report.text && !report.layers.empty()) print_line(first_wrong_layer(report, *report.text));
       if (options_.layers) print_layers(report);
     }
     return report.passed ? Exit::done : Exit::check_failed;
@@ -87,6 +115,7 @@ class CompareCommand : public Command {
   std::string a_;
   std::string b_;
   DataOptions data_;
+  Text text_;
   CompareOptions options_;
   bool json_ = false;
   bool quiet_ = false;

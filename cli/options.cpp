@@ -62,6 +62,37 @@ void add_weights(Arguments& arguments, WeightFormat& format, Granularity& granul
                     "Input channels in a block (default: 32)");
 }
 
+void add_language_model(Arguments& arguments, std::string& path) {
+  arguments.text("MODEL", "", path,
+                 "One model, a folder of chunks with a meta.yaml, or a YAML file of roles",
+                 Need::required);
+}
+
+void add_tokenizer(Arguments& arguments, std::string& path) {
+  arguments.text("--tokenizer", "PATH", path,
+                 "A tokenizer.json or its folder (default: the one in or beside the model)");
+}
+
+void add_text(Arguments& arguments, Text& text, Need need) {
+  arguments.text("--text", "FILE", text.path,
+                 "For a language model: UTF-8 text, or token ids in an .npy", need);
+  add_tokenizer(arguments, text.tokenizer);
+  arguments.integer("--window", text.window, 2, 1 << 30,
+                    "Tokens in a window of the text (default: 512, or the context if less)");
+  arguments.integer("--max-samples", text.max_samples, 1, 1 << 30,
+                    "Use only the first N windows of the text");
+}
+
+bool has_text(const Text& text, const SampleSource* samples) {
+  if (!text.path.empty() && samples != nullptr) {
+    throw Error(ErrorCode::bad_argument, "choose either --data or --text");
+  }
+  if (text.path.empty() && (!text.tokenizer.empty() || text.window > 0 || text.max_samples > 0)) {
+    throw Error(ErrorCode::bad_argument, "--tokenizer, --window and --max-samples need --text");
+  }
+  return !text.path.empty();
+}
+
 void DataOptions::declare(Arguments& arguments, Need need) {
   arguments.text("--data", "PATH", path_,
                  "An .npy or .npz file, a JPEG or PNG image, or a folder of them", need);

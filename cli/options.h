@@ -8,6 +8,7 @@
 #include "russet/model.h"
 #include "russet/quantize.h"
 #include "russet/samples.h"
+#include "russet/text.h"
 
 // Arguments that several commands take, declared once so that they read the same in each.
 
@@ -25,6 +26,13 @@ void add_config(Arguments& arguments, std::string& path);
 /// --weights, --granularity and --block-size.
 void add_weights(Arguments& arguments, WeightFormat& format, Granularity& granularity,
                  int& block_size);
+
+void add_language_model(Arguments& arguments, std::string& path);
+void add_tokenizer(Arguments& arguments, std::string& path);
+/// --text, --tokenizer, --window and --max-samples.
+void add_text(Arguments& arguments, Text& text, Need need);
+/// Whether --text was given. Throws if what goes with it was given alone, or --data was too.
+bool has_text(const Text& text, const SampleSource* samples);
 
 /// --data, --resize, --mean and --std.
 class DataOptions {

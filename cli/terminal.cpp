@@ -38,6 +38,15 @@ void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), std
 
 void print_line(std::string_view text) { print(printable(text) + "\n"); }
 
+void print_prose(std::string_view text) {
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\n\t"), text.size());
+    print(printable(text.substr(0, end)).append(text.substr(end, 1)));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  flush_output();
+}
+
 void print_heading(std::string_view text) { print(styled(stdout, "1", printable(text)) + "\n"); }
 
 void print_table(const Table& rows) {
@@ -61,6 +70,8 @@ void print_table(const Table& rows) {
 
 void print_error(std::string_view message) { print_notice("1;31", "error:", message); }
 void print_warning(std::string_view message) { print_notice("1;33", "warning:", message); }
+
+void print_note(std::string_view message) { print_notice("1", "note:", message); }
 
 void flush_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -17,6 +17,8 @@ void print(std::string_view text);
 
 // These make their text printable.
 void print_line(std::string_view text = {});
+/// Keeps line feeds and tabs, and flushes, for text that is shown as it comes.
+void print_prose(std::string_view text);
 /// In bold, on a terminal, unless NO_COLOR is set.
 void print_heading(std::string_view text);
 /// Indented, with the columns lined up. Rows may differ in length.
@@ -25,6 +27,7 @@ void print_table(const Table& rows);
 /// To standard error.
 void print_error(std::string_view message);
 void print_warning(std::string_view message);
+void print_note(std::string_view message);
 
 /// Throws if any of standard output could not be written.
 void flush_output();

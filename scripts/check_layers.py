@@ -25,6 +25,8 @@ MAY_USE = {
     # Observers and passes work on the host whichever back end runs the model, so they share the
     # processor's loops. They may not use the rest of that back end.
     "src/analysis": ["src/runtime", "src/cpu/kernels"],
+    "src/language": ["src/runtime", "src/data", "src/formats", "src/cpu/kernels"],
+    "src/tasks": ["src/language", "src/analysis"],
     "src/optimize/recipe": ["src/formats"],
     "src/optimize/upgrade": ["src/ops"],
     "src/optimize/ranges": ["src/optimize/recipe", "src/analysis", "src/cpu/coding"],
@@ -41,7 +43,7 @@ MAY_USE = {
     "src/optimize/search": ["src/optimize"],
     "src/check": ["src/analysis"],
     "src/report": ["src/base"],
-    "src/api": ["src/optimize/search", "src/check", "src/data", "src/report", "src/cpu"],
+    "src/api": ["src/optimize/search", "src/check", "src/tasks", "src/report", "src/cpu"],
     "cli": [PUBLIC],
     "python": [PUBLIC],
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <vector>
+#include <optional>
 
 #include "russet/fields.h"
 #include "russet/model.h"
@@ -18,8 +19,12 @@ struct BenchOptions {
   /// Also times each op, in as many runs again.
   bool profile = false;
   ProgressCallback progress;
+  /// A run of a language model is a prompt of so many tokens, and then so many new ones. 0 is 256
+  /// and 64, or what the context has room for.
+  int prompt_tokens = 0;
+  int new_tokens = 0;
 
-  RUSSET_FIELDS(model, runs, profile, progress)
+  RUSSET_FIELDS(model, runs, profile, progress, prompt_tokens, new_tokens)
 };
 
 /// The mean cost of an op in one run. An op that was fused into another is counted in that one.
@@ -30,6 +35,14 @@ struct OpTime {
   double seconds = 0;
   /// A multiply-add counts as two. 0 for ops that mostly move memory.
   int64_t flops = 0;
+};
+
+/// The medians of a language model's runs.
+struct TokenRates {
+  int64_t prompt_tokens = 0;
+  int64_t new_tokens = 0;
+  double prompt_tokens_per_second = 0;
+  double decode_tokens_per_second = 0;
 };
 
 struct BenchReport {
@@ -46,10 +59,14 @@ struct BenchReport {
   int64_t peak_memory_bytes = 0;
   /// Slowest first.
   std::vector<OpTime> ops;
+  /// Set for a language model. The percentiles and the ops are then those of one new token, and the
+  /// first run is the first prompt.
+  std::optional<TokenRates> tokens;
 };
 
 /// Times a model on the first of `samples` or, if that is null, on made-up inputs in their default
-/// shapes.
+/// shapes. Without samples, a language model is timed as it generates: always if it has several
+/// parts or a count of tokens is given, and else if it has states and no function is chosen.
 BenchReport bench(const std::string& model, SampleSource* samples = nullptr,
                   const BenchOptions& options = {});
 

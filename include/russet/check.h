@@ -9,6 +9,7 @@
 #include "russet/fields.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
+#include "russet/text.h"
 
 // Finding and repairing what would fail on a device. The rules come from Apple's source and from
 // public reports, so that none matches does not mean that a model will load.
@@ -81,6 +82,10 @@ struct CheckReport {
 /// `samples` may be null. If not, they are read once, and run at Precision::strict.
 CheckReport check(const std::string& model, SampleSource* samples = nullptr,
                   const CheckOptions& options = {});
+
+/// Follows a text through a language model at Precision::strict, up to the first op that goes wrong.
+/// The report's samples are windows.
+CheckReport check_text(const std::string& model, const Text& text, const CheckOptions& options = {});
 
 struct FixOptions {
   CheckOptions check;

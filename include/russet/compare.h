@@ -9,6 +9,7 @@
 #include "russet/model.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
+#include "russet/text.h"
 
 // Throughout, model A is the reference and model B is the one on trial.
 
@@ -26,8 +27,10 @@ struct CompareOptions {
   /// Replaces an existing page.
   bool force = false;
   ProgressCallback progress;
+  /// On a text, the share of top tokens that must agree for the report to pass.
+  std::optional<double> min_agreement;
 
-  RUSSET_FIELDS(model, min_snr, layers, html, force, progress)
+  RUSSET_FIELDS(model, min_snr, layers, html, force, progress, min_agreement)
 };
 
 /// How far B's numbers are from A's, over all samples.
@@ -98,6 +101,49 @@ struct LayerComparison {
   std::vector<Distribution> distributions;
 };
 
+/// A token of a text. Without a tokenizer, `text` is the id in digits.
+struct SpelledToken {
+  int32_t id = 0;
+  std::string text;
+};
+
+/// A place in a text where the models' predictions differ.
+struct TokenDifference {
+  /// Of the token that is predicted, from the text's start.
+  int64_t position = 0;
+  double kl = 0;
+  /// The last few tokens before it.
+  std::vector<int32_t> context_ids;
+  std::string context;
+  /// The token that the text has, and those that A and B find likeliest. B's id is -1 if its
+  /// logits are NaN or infinite.
+  SpelledToken actual;
+  SpelledToken a;
+  SpelledToken b;
+};
+
+/// Over every token but each window's first. Where B's logits are NaN or infinite, so are its
+/// figures.
+struct TextComparison {
+  int64_t tokens = 0;
+  int64_t window = 0;
+  /// As in EvaluateReport.
+  double perplexity_a = 0;
+  double perplexity_b = 0;
+  double standard_error_a = 0;
+  double standard_error_b = 0;
+  /// The KL divergence of B from A, in nats.
+  double kl_mean = 0;
+  double kl_p99 = 0;
+  /// The share of positions at which the likeliest tokens are the same.
+  double agreement = 0;
+  std::optional<double> min_agreement;
+  /// The largest divergence first.
+  std::vector<TokenDifference> worst;
+  /// Among the report's layers, the first whose accumulated SNR is below 20 dB.
+  std::optional<size_t> first_wrong_layer;
+};
+
 struct CompareReport {
   /// The models' file names, or their paths if those are the same.
   std::string a;
@@ -106,16 +152,24 @@ struct CompareReport {
   int64_t bytes_b = 0;
   int64_t samples = 0;
   std::optional<double> min_snr;
-  /// False if an output misses `min_snr`.
+  /// False if an output misses `min_snr`, or a text `min_agreement`.
   bool passed = true;
   std::vector<OutputComparison> outputs;
   /// In A's order. Those that B lacks, or that no sample reached, are left out.
   std::vector<LayerComparison> layers;
+  /// Set by compare_text().
+  std::optional<TextComparison> text;
 };
 
 /// Runs two models with the same inputs and outputs on each sample. `samples` is read once.
 CompareReport compare(const std::string& a, const std::string& b, SampleSource& samples,
                       const CompareOptions& options = {});
+
+/// Runs two language models with one vocabulary, in any layouts, on a text. The report's samples are
+/// windows. Layers are compared if the layouts are alike, on the last 64 tokens before the largest
+/// divergence.
+CompareReport compare_text(const std::string& a, const std::string& b, const Text& text,
+                           const CompareOptions& options = {});
 
 /// The result in one sentence. Names stand in it as the model has them.
 std::string verdict(const CompareReport& report);

@@ -22,7 +22,7 @@ struct WeightGroup {
 struct Inspection {
   /// In words, such as "ML Program" or "pipeline".
   std::string kind;
-  /// The kind of each stage of a pipeline.
+  /// The kind of each stage of a pipeline, or the name of each part of a language model.
   std::vector<std::string> stages;
   int specification_version = 0;
   /// Such as "iOS17".

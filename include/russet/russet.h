@@ -19,3 +19,6 @@
 #include "russet/samples.h"
 #include "russet/tokenizer.h"
 #include "russet/version.h"
+#include "russet/evaluate.h"
+#include "russet/generate.h"
+#include "russet/text.h"

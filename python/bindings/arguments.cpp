@@ -50,6 +50,11 @@ void read(std::string_view /*name*/, nb::handle value, std::array<float, 3>& fie
   field = nb::cast<std::array<float, 3>>(value);
 }
 
+void read(std::string_view /*name*/, nb::handle value, std::vector<int32_t>& field) {
+  if (value.is_none()) return;
+  for (const nb::handle id : value) read("a token id", id, field.emplace_back());
+}
+
 void read(std::string_view /*name*/, nb::handle value, ProgressCallback& field) {
   field = to_progress(value);
 }

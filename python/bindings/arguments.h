@@ -28,6 +28,8 @@ void read(std::string_view name, nb::handle value, std::string& field);
 /// From an iterable of those, or from one.
 void read(std::string_view name, nb::handle value, std::vector<std::string>& field);
 void read(std::string_view name, nb::handle value, std::array<float, 3>& field);
+/// Token ids, from an iterable of whole numbers.
+void read(std::string_view name, nb::handle value, std::vector<int32_t>& field);
 // The Python function must outlive the field.
 void read(std::string_view name, nb::handle value, ProgressCallback& field);
 void read(std::string_view name, nb::handle value,
@@ -47,6 +49,10 @@ class Arguments {
   std::string path(std::string_view name) { return to_path(take(name)); }
   /// Null if there are none.
   SampleSource* samples();
+
+  /// Takes one argument, which must be there.
+  template <typename T>
+  T get(std::string_view name);
 
   /// Takes all the arguments that are left. Throws if one is no field of the options, or of a
   /// struct within them.
@@ -91,6 +97,13 @@ void read(std::string_view /*name*/, nb::handle value, Struct& field) {
 template <typename T>
 void read(std::string_view name, nb::handle value, std::map<std::string, T, std::less<>>& field) {
   for (const auto& [key, entry] : nb::cast<nb::dict>(value)) read(name, entry, field[to_path(key)]);
+}
+
+template <typename T>
+T Arguments::get(std::string_view name) {
+  T value;
+  read(name, take(name), value);
+  return value;
 }
 
 template <HasFields Options>

@@ -51,6 +51,26 @@ void bind_with_path(nb::module_& module, const char* name, const char* second, W
   });
 }
 
+/// Binds `work(model, text, options)`.
+template <typename Options, typename Work>
+void bind_on_text(nb::module_& module, const char* name, Work work) {
+  module.def(name, [work](nb::handle given) {
+    Arguments arguments(given);
+    const std::string model = arguments.path("model");
+    const auto text = arguments.get<Text>("text");
+    return call(work, model, text, arguments.options<Options>());
+  });
+}
+
+nb::object compare_on_text(nb::handle given) {
+  Arguments arguments(given);
+  const std::string a = arguments.path("model");
+  const std::string b = arguments.path("other");
+  const auto text = arguments.get<Text>("text");
+  return call([](auto&... all) { return to_json(compare_text(all...)); }, a, b, text,
+              arguments.options<CompareOptions>());
+}
+
 /// Binds `work(model)`.
 template <typename Work>
 void bind_query(nb::module_& module, const char* name, Work work) {
@@ -124,6 +144,11 @@ void bind_commands(nb::module_& module) {
                                  [](auto& a, auto* samples, auto& b, auto& options) {
                                    return to_json(compare(a, b, needed(samples), options));
                                  });
+
+  bind_on_text<EvaluateOptions>(module, "evaluate", evaluate);
+  bind_on_text<CheckOptions>(module, "check_text",
+                             [](auto&... given) { return to_json(check_text(given...)); });
+  module.def("compare_text", compare_on_text);
 
   module.def("extract", extract_partitions);
   module.def("merge_statistics", merge_files);

@@ -53,6 +53,7 @@ NB_MODULE(_russet, module) {
   });
   bind_interpreter(module);
   bind_commands(module);
+  bind_language_model(module);
   bind_model(module);
   bind_samples(module);
   bind_tokenizer(module);

@@ -9,7 +9,9 @@ from ._compare import compare
 from ._compress import CompressOutcome, CompressReport, compress
 from ._description import FeatureDescription, Interface, Metadata
 from ._error import Error, Place
+from ._evaluate import EvaluateReport, evaluate
 from ._extract import ExtractedPartition, extract
+from ._generate import GenerateReport, Generation, LanguageModel, generate
 from ._inspect import inspect, inspect_mil
 from ._limits import get_limit, set_limit
 from ._model import Model, State
@@ -34,11 +36,15 @@ __all__ = [
     "CompressReport",
     "DeviceWarning",
     "Error",
+    "EvaluateReport",
     "ExtractedPartition",
     "FeatureDescription",
     "Finding",
     "FixReport",
+    "GenerateReport",
+    "Generation",
     "Interface",
+    "LanguageModel",
     "Metadata",
     "Model",
     "OpOutcome",
@@ -59,8 +65,10 @@ __all__ = [
     "check",
     "compare",
     "compress",
+    "evaluate",
     "extract",
     "fix",
+    "generate",
     "get_limit",
     "inspect",
     "inspect_mil",

@@ -15,6 +15,8 @@ def bench(
     *,
     runs: int = 0,
     profile: bool = False,
+    prompt_tokens: int | None = None,
+    new_tokens: int | None = None,
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
@@ -29,6 +31,8 @@ def bench(
         samples: The first is used. Without any, inputs are made up in their default shapes.
         runs: How many runs to time; 0 is as many as fill two seconds.
         profile: Also times each op.
+        prompt_tokens, new_tokens: A run of a language model is a prompt and then new tokens, by
+            default 256 and 64.
         model, precision, function, threads, resize, mean, std, progress: As for `run`.
     """
     report: dict[str, Any] = json.loads(call(_russet.bench, locals(), cache=is_path(model)))

@@ -9,6 +9,7 @@ from . import _russet
 from ._arguments import ModelLike, PathLike, Progress
 from ._call import call
 from ._samples import PerChannel, Resize, Samples
+from ._text import TextLike, TokenizerLike, with_text
 
 Level = Literal["error", "warning", "note"]
 Confidence = Literal["low", "medium", "high"]
@@ -70,6 +71,10 @@ def check(
     model: ModelLike,
     samples: Samples | None = None,
     *,
+    text: TextLike | None = None,
+    tokenizer: TokenizerLike | None = None,
+    window: int | None = None,
+    max_samples: int | None = None,
     target: str | None = None,
     silence: str | Iterable[str] = (),
     fail_on: Level | Literal["never"] = "error",
@@ -84,12 +89,16 @@ def check(
 
     Args:
         samples: Are run at "strict" precision, to find overflows, NaNs and bad indices.
+        text, tokenizer, window, max_samples: As for `evaluate`, in place of samples. The text is
+            followed through a language model up to the first op that goes wrong.
         target: The oldest system that must load the model, such as "iOS17".
         silence: The ids of rules to leave out.
         fail_on: The lowest level of finding that makes `passed` false.
         model, function, threads, resize, mean, std, progress: As for `run`.
     """
-    report = json.loads(call(_russet.check, locals(), fail_on=_level(fail_on)))
+    arguments = with_text(locals())
+    command = _russet.check if text is None else _russet.check_text
+    report = json.loads(call(command, arguments, fail_on=_level(fail_on)))
     findings = [Finding(**fields) for fields in report["findings"]]
     return CheckReport(report["passed"], report["samples"], findings)
 

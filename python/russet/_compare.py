@@ -7,13 +7,19 @@ from . import _russet
 from ._arguments import ModelLike, PathLike, Precision, Progress
 from ._call import call
 from ._samples import PerChannel, Resize, Samples
+from ._text import TextLike, TokenizerLike, codec_of, with_text
 
 
 def compare(
     a: ModelLike,
     b: ModelLike,
-    samples: Samples,
+    samples: Samples | None = None,
     *,
+    text: TextLike | None = None,
+    tokenizer: TokenizerLike | None = None,
+    window: int | None = None,
+    max_samples: int | None = None,
+    min_agreement: float | None = None,
     min_snr: float | None = None,
     layers: bool = True,
     html: PathLike | None = None,
@@ -32,12 +38,22 @@ def compare(
         a: The reference: a path or a coremltools `MLModel`.
         b: A model with the same inputs and outputs.
         samples: A path, or an iterable of dicts, which is read once.
+        text, tokenizer, window, max_samples: As for `evaluate`, in place of samples. The models are
+            then language models with one vocabulary.
+        min_agreement: The result's "passed" is False unless this share of a text's top tokens agree.
         min_snr: The result's "passed" is False unless every output reaches this many decibels.
         layers: Compares the layers too. Outputs alone take less time and memory.
         html: Where to write the report as one page.
         precision, function, threads, force, resize, mean, std, progress: As for `run`.
     """
-    arguments = dict(locals(), model=a, other=b)
+    arguments = with_text(dict(locals(), model=a, other=b))
     del arguments["a"], arguments["b"]
-    report: dict[str, Any] = json.loads(call(_russet.compare, arguments))
+    command = _russet.compare if text is None else _russet.compare_text
+    report: dict[str, Any] = json.loads(call(command, arguments))
+    if (codec := codec_of(tokenizer)) is not None:
+        for place in report["worst_positions"]:
+            place["context"] = codec.decode(place["context_ids"])
+            for token in (place["actual"], place["a"], place["b"]):
+                if token["id"] >= 0:
+                    token["text"] = codec.decode([token["id"]])
     return report

@@ -34,20 +34,6 @@ Summary summarize(const TensorView& tensor) {
           found.has_infinity && std::find(x, x + count, INFINITY) != x + count, found.has_nan};
 }
 
-/// All that is computed. To watch a weight would be to widen it.
-std::vector<ir::ValueId> values_to_watch(const ir::Function& function) {
-  std::vector<ir::ValueId> values = function.body.inputs;
-  ir::for_each_op(function.body, [&](const ir::Operation& op) {
-    if (op.is_const() || op.is_constexpr() || op.type == "classify") return;
-    values.insert(values.end(), op.outputs.begin(), op.outputs.end());
-    for (const ir::Block& block : op.blocks) {
-      values.insert(values.end(), block.inputs.begin(), block.inputs.end());
-    }
-  });
-  std::erase_if(values, [&](ir::ValueId id) { return function[id].type.dtype == DType::string; });
-  return values;
-}
-
 bool narrows_integers(const ir::Function& function, const ir::Operation& op) {
   const DType to = function[op.outputs[0]].type.dtype;
   return op.type == "cast" && function[op.input("x")].type.dtype == DType::int32 &&
@@ -74,31 +60,43 @@ std::vector<bool> feeds_softmax(const ir::Function& function) {
   return feeds;
 }
 
-BadValueSearch::BadValueSearch(const ir::Model& model, const runtime::SessionOptions& options)
-    : model_(model), runner_(model, options, values_to_watch) {
-  ir::for_each_function(model, [&](const std::string&, const ir::Function& function) {
-    const size_t count = function.values.size();
-    functions_.emplace(&function,
-                       Watched{ir::UseDef(function), feeds_softmax(function),
-                               std::vector<Latest>(count), std::vector<ValueHistory>(count)});
-  });
+BadValueLog::BadValueLog(std::span<const ir::Model> models) : models_(models) {
+  for (const ir::Model& model : models) {
+    ir::for_each_function(model, [&](const std::string&, const ir::Function& function) {
+      const size_t count = function.values.size();
+      functions_.emplace(&function,
+                         Watched{ir::UseDef(function), feeds_softmax(function),
+                                 std::vector<Latest>(count), std::vector<ValueHistory>(count)});
+    });
+  }
 }
 
-BadValueSearch::Outcome BadValueSearch::run(const Sample& sample, const ProgressCallback& callback,
-                                            const Progress& progress) {
-  sample_ = sample.name;
+// All that is computed. To watch a weight would be to widen it.
+std::vector<ir::ValueId> BadValueLog::watch(const ir::Function& function) {
+  std::vector<ir::ValueId> values = function.body.inputs;
+  ir::for_each_op(function.body, [&](const ir::Operation& op) {
+    if (op.is_const() || op.is_constexpr() || op.type == "classify") return;
+    values.insert(values.end(), op.outputs.begin(), op.outputs.end());
+    for (const ir::Block& block : op.blocks) {
+      values.insert(values.end(), block.inputs.begin(), block.inputs.end());
+    }
+  });
+  std::erase_if(values, [&](ir::ValueId id) { return function[id].type.dtype == DType::string; });
+  return values;
+}
+
+std::optional<Fault::Kind> BadValueLog::follow(const std::string& sample, FunctionRef<void()> run) {
+  sample_ = sample;
   first_fault_.reset();
-  Outcome outcome;
   try {
-    outcome.outputs = runner_.run(sample, this, callback, progress);
+    run();
   } catch (const Error& error) {
     if (!record_bad_index(error)) throw;
   }
-  outcome.first_fault = first_fault_;
-  return outcome;
+  return first_fault_;
 }
 
-void BadValueSearch::observe(const ir::Function& function, ir::ValueId value,
+void BadValueLog::observe(const ir::Function& function, ir::ValueId value,
                              const TensorView& tensor) {
   Watched& watched = functions_.at(&function);
   const Summary seen = summarize(tensor);
@@ -132,7 +130,7 @@ void BadValueSearch::observe(const ir::Function& function, ir::ValueId value,
   if (seen.high > history.highest.value) history.highest = {seen.high, sample_};
 }
 
-BadValueSearch::Latest BadValueSearch::inputs_of(const ir::Function& function,
+BadValueLog::Latest BadValueLog::inputs_of(const ir::Function& function,
                                                  const ir::Operation& op,
                                                  bool with_constants) const {
   const Watched& watched = functions_.at(&function);
@@ -154,16 +152,20 @@ BadValueSearch::Latest BadValueSearch::inputs_of(const ir::Function& function,
   return all;
 }
 
-void BadValueSearch::record(ValueHistory& history, Fault::Kind kind, double input,
+void BadValueLog::record(ValueHistory& history, Fault::Kind kind, double input,
                             std::string message) {
   if (!first_fault_) first_fault_ = kind;
   if (!history.fault) history.fault = {kind, {input, sample_}, std::move(message)};
 }
 
-bool BadValueSearch::record_bad_index(const Error& error) {
+bool BadValueLog::record_bad_index(const Error& error) {
   if (!error.message().starts_with("the index ")) return false;
+  const auto model = std::find_if(models_.begin(), models_.end(), [&](const ir::Model& each) {
+    return models_.size() == 1 || each.path == error.place().file;
+  });
+  if (model == models_.end()) return false;
   bool found = false;
-  ir::for_each_function(model_, [&](const std::string&, const ir::Function& function) {
+  ir::for_each_function(*model, [&](const std::string&, const ir::Function& function) {
     if (!error.place().function.empty() && error.place().function != function.name) return;
     Watched& watched = functions_.at(&function);
     ir::for_each_op(function.body, [&](const ir::Operation& op) {
@@ -175,6 +177,17 @@ bool BadValueSearch::record_bad_index(const Error& error) {
     });
   });
   return found;
+}
+
+BadValueSearch::BadValueSearch(const ir::Model& model, const runtime::SessionOptions& options)
+    : BadValueLog({&model, 1}), runner_(model, options, watch) {}
+
+BadValueSearch::Outcome BadValueSearch::run(const Sample& sample, const ProgressCallback& callback,
+                                            const Progress& progress) {
+  Outcome outcome;
+  outcome.first_fault =
+      follow(sample.name, [&] { outcome.outputs = runner_.run(sample, this, callback, progress); });
+  return outcome;
 }
 
 }  // namespace russet::analysis

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <span>
 
 #include "analysis/sample_runner.h"
 #include "ir/use_def.h"
@@ -42,21 +43,24 @@ struct ValueHistory {
 /// one. There minus infinity means "masked", and does no harm by itself.
 std::vector<bool> feeds_softmax(const ir::Function& function);
 
-/// Runs samples, and finds the ops at which bad values arise. What follows from one is passed over.
-class BadValueSearch : private runtime::Observer {
+/// Finds the ops at which bad values arise. What follows from one is passed over.
+class BadValueLog : public runtime::Observer {
  public:
-  struct Outcome {
-    /// Empty if a bad index stopped the run.
-    OutputsByFunction outputs;
-    std::optional<Fault::Kind> first_fault;
-  };
+  /// The models must outlive the log, unchanged.
+  explicit BadValueLog(std::span<const ir::Model> models);
 
-  /// `model` must outlive the search, unchanged.
-  BadValueSearch(const ir::Model& model, const runtime::SessionOptions& options);
+  /// The Watch of the sessions that it observes.
+  static std::vector<ir::ValueId> watch(const ir::Function& function);
 
-  Outcome run(const Sample& sample, const ProgressCallback& callback, const Progress& progress);
+  /// Calls `run`, which runs the models on one sample with this observer. A bad index ends it early,
+  /// and is recorded. Returns the kind of the first fault.
+  std::optional<Fault::Kind> follow(const std::string& sample, FunctionRef<void()> run);
+  /// Whether the sample that is being followed has shown a fault.
+  bool has_fault() const { return first_fault_.has_value(); }
 
-  /// By value, for a function of the model.
+  void observe(const ir::Function& function, ir::ValueId value, const TensorView& tensor) override;
+
+  /// By value, for a function of the models.
   const std::vector<ValueHistory>& history(const ir::Function& function) const {
     return functions_.at(&function).history;
   }
@@ -79,17 +83,33 @@ class BadValueSearch : private runtime::Observer {
     std::vector<ValueHistory> history;
   };
 
-  void observe(const ir::Function& function, ir::ValueId value, const TensorView& tensor) override;
   Latest inputs_of(const ir::Function& function, const ir::Operation& op,
                    bool with_constants) const;
   void record(ValueHistory& history, Fault::Kind kind, double input, std::string message = {});
   bool record_bad_index(const Error& error);
 
-  const ir::Model& model_;
+  std::span<const ir::Model> models_;
   std::map<const ir::Function*, Watched> functions_;
-  SampleRunner runner_;
   std::string sample_;
   std::optional<Fault::Kind> first_fault_;
+};
+
+/// Runs samples through one model, into its log.
+class BadValueSearch : public BadValueLog {
+ public:
+  struct Outcome {
+    /// Empty if a bad index stopped the run.
+    OutputsByFunction outputs;
+    std::optional<Fault::Kind> first_fault;
+  };
+
+  /// `model` must outlive the search, unchanged.
+  BadValueSearch(const ir::Model& model, const runtime::SessionOptions& options);
+
+  Outcome run(const Sample& sample, const ProgressCallback& callback, const Progress& progress);
+
+ private:
+  SampleRunner runner_;
 };
 
 }  // namespace russet::analysis

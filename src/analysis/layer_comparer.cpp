@@ -7,12 +7,12 @@
 #include "analysis/clipping.h"
 #include "analysis/difference.h"
 #include "analysis/layers.h"
-#include "analysis/sample_runner.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"
 #include "ir/stages.h"
 #include "runtime/executor.h"
 #include "runtime/validate.h"
+#include "russet/internal/text.h"
 
 namespace russet::analysis {
 namespace {
@@ -262,24 +262,7 @@ class FunctionPair {
 
 }  // namespace
 
-struct LayerComparer::Impl {
-  Impl(const ir::Model& a, const ir::Model& b, const runtime::SessionOptions& options,
-       Detail detail)
-      : shared{options, detail == Detail::alone},
-        runner_a(a, options, watch(in_a, &FunctionPair::watched_in_a)),
-        runner_b(b, options, watch(in_b, &FunctionPair::watched_in_b)) {
-    std::map<std::string, const ir::Function*> functions_of_b;
-    ir::for_each_function(b, [&](const std::string& label, const ir::Function& function) {
-      functions_of_b[label] = &function;
-    });
-    ir::for_each_function(a, [&](const std::string& label, const ir::Function& function) {
-      const auto other = functions_of_b.find(label);
-      if (other == functions_of_b.end()) return;
-      in_a[&function] = in_b[other->second] =
-          &pairs.emplace_back(label, function, *other->second, shared);
-    });
-  }
-
+struct LayerPairs::Impl {
   using PairsByFunction = std::map<const ir::Function*, FunctionPair*>;
 
   static runtime::Watch watch(const PairsByFunction& side,
@@ -289,26 +272,51 @@ struct LayerComparer::Impl {
     };
   }
 
+  Impl(const runtime::SessionOptions& options, Detail detail)
+      : shared{options, detail == Detail::alone} {}
+
   Shared shared;
   std::list<FunctionPair> pairs;
   PairsByFunction in_a;
   PairsByFunction in_b;
-  SampleRunner runner_a;
-  SampleRunner runner_b;
 };
 
-LayerComparer::LayerComparer(const ir::Model& a, const ir::Model& b,
-                             const runtime::SessionOptions& options, Detail detail)
-    : impl_(at_place({.file = b.path},
-                     [&] { return std::make_unique<Impl>(a, b, options, detail); })) {}
+LayerPairs::LayerPairs(const runtime::SessionOptions& options, Detail detail)
+    : impl_(std::make_unique<Impl>(options, detail)) {}
 
-LayerComparer::~LayerComparer() = default;
+LayerPairs::~LayerPairs() = default;
 
-void LayerComparer::add(const Sample& sample, const ProgressCallback& callback,
-                        const Progress& progress) {
+void LayerPairs::add_models(const ir::Model& a, const ir::Model& b, const std::string& label) {
+  std::map<std::string, const ir::Function*> functions_of_b;
+  ir::for_each_function(b, [&](const std::string& inner, const ir::Function& function) {
+    functions_of_b[inner] = &function;
+  });
+  ir::for_each_function(a, [&](const std::string& inner, const ir::Function& function) {
+    const auto other = functions_of_b.find(inner);
+    if (other == functions_of_b.end()) return;
+    at_place({.file = b.path}, [&] {
+      impl_->in_a[&function] = impl_->in_b[other->second] = &impl_->pairs.emplace_back(
+          inner.empty() ? label : qualified(label, inner), function, *other->second, impl_->shared);
+    });
+  });
+}
+
+bool LayerPairs::has_layers() const {
+  return std::any_of(impl_->pairs.begin(), impl_->pairs.end(),
+                     [](const FunctionPair& pair) { return pair.has_layers(); });
+}
+
+runtime::Watch LayerPairs::watch_a() const {
+  return Impl::watch(impl_->in_a, &FunctionPair::watched_in_a);
+}
+
+runtime::Watch LayerPairs::watch_b() const {
+  return Impl::watch(impl_->in_b, &FunctionPair::watched_in_b);
+}
+
+void LayerPairs::add_sample(Run run_a, Run run_b) {
   Impl& self = *impl_;
-  const auto has_layers = [](const FunctionPair& pair) { return pair.has_layers(); };
-  if (std::none_of(self.pairs.begin(), self.pairs.end(), has_layers)) return;
+  if (!has_layers()) return;
   for (FunctionPair& pair : self.pairs) pair.start_sample();
 
   LambdaObserver see_a(
@@ -319,14 +327,29 @@ void LayerComparer::add(const Sample& sample, const ProgressCallback& callback,
       [&](const ir::Function& function, ir::ValueId value, const TensorView& tensor) {
         self.in_b.at(&function)->observe_in_b(value, tensor);
       });
-  self.runner_a.run(sample, &see_a, callback, progress);
-  if (!self.shared.alone_only) self.runner_b.run(sample, &see_b, callback, progress);
+  run_a(see_a);
+  if (!self.shared.alone_only) run_b(see_b);
 }
 
-std::vector<LayerComparison> LayerComparer::layers() const {
+std::vector<LayerComparison> LayerPairs::layers() const {
   std::vector<LayerComparison> results;
   for (const FunctionPair& pair : impl_->pairs) pair.report(results);
   return results;
+}
+
+LayerComparer::LayerComparer(const ir::Model& a, const ir::Model& b,
+                             const runtime::SessionOptions& options, Detail detail)
+    : pairs_(options, detail),
+      runner_a_(a, options, pairs_.watch_a()),
+      runner_b_(b, options, pairs_.watch_b()) {
+  pairs_.add_models(a, b);
+}
+
+void LayerComparer::add(const Sample& sample, const ProgressCallback& callback,
+                        const Progress& progress) {
+  pairs_.add_sample(
+      [&](runtime::Observer& observer) { runner_a_.run(sample, &observer, callback, progress); },
+      [&](runtime::Observer& observer) { runner_b_.run(sample, &observer, callback, progress); });
 }
 
 }  // namespace russet::analysis

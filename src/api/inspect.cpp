@@ -9,6 +9,8 @@
 #include "formats/model_file.h"
 #include "ir/stages.h"
 #include "russet/internal/text.h"
+#include "base/paths.h"
+#include "language/model.h"
 
 namespace russet {
 namespace {
@@ -49,6 +51,26 @@ Inspection outline_of_partitions(const formats::Contents& contents) {
   return inspection;
 }
 
+/// Shows the functions of each part of a language model.
+Inspection inspect_parts(const language::Parts& parts) {
+  Inspection inspection{.kind = "language model in " + format_count(std::ssize(parts.models), "part")};
+  std::vector<const ir::Model*> models;
+  for (const ir::Model& part : parts.models) {
+    models.push_back(&part);
+    const std::string& name = inspection.stages.emplace_back(name_of(part.path));
+    for (Interface interface : part.description.interfaces) {
+      interface.function = interface.function.empty() ? name : qualified(name, interface.function);
+      inspection.description.interfaces.push_back(std::move(interface));
+    }
+    inspection.specification_version =
+        std::max(inspection.specification_version, part.specification_version);
+  }
+  inspection.description.metadata = parts.models[0].description.metadata;
+  inspection.minimum_os = ir::minimum_os(inspection.specification_version);
+  analysis::take_census(models, *api::open_backend({}).backend, inspection);
+  return inspection;
+}
+
 /// `label` says which partition or stage the model is, if any.
 void append_mil(const ir::Model& model, const std::string& label,
                 const formats::BlobOrigins& origins, std::string& text) {
@@ -70,6 +92,7 @@ void append_mil(const ir::Model& model, const std::string& label,
 }  // namespace
 
 Inspection inspect(const std::string& path) {
+  if (language::names_parts(path)) return inspect_parts(language::Parts(path));
   const formats::Contents contents = formats::read_contents(path);
   Inspection inspection = contents.is_executorch() ? outline_of_partitions(contents)
                                                    : outline_of(contents.parts[0].model);
@@ -81,8 +104,15 @@ Inspection inspect(const std::string& path) {
 }
 
 std::string inspect_mil(const std::string& path) {
-  const formats::Contents contents = formats::read_contents(path);
   std::string text;
+  if (language::names_parts(path)) {
+    for (const std::string& part : language::read_layout(path).parts) {
+      const formats::Contents contents = formats::read_contents(part);
+      append_mil(contents.parts[0].model, name_of(part), contents.origins, text);
+    }
+    return text;
+  }
+  const formats::Contents contents = formats::read_contents(path);
   at_place({.file = path}, [&] {
     for (const auto& part : contents.parts)
       append_mil(part.model, part.name, contents.origins, text);

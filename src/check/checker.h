@@ -32,7 +32,7 @@ class Checker {
 
   /// The highest level comes first. `search` is null, or has run the samples through this same
   /// model object.
-  std::vector<Hit> find(const ir::Model& model, const analysis::BadValueSearch* search) const;
+  std::vector<Hit> find(const ir::Model& model, const analysis::BadValueLog* search) const;
 
   /// The findings that say "will not load", at `level` or above, for the newest system.
   static std::vector<Finding> load_failures(const ir::Model& model, Level level);

@@ -49,7 +49,7 @@ bool replace_in_block(const ir::Block& original, ir::Block& copy, ops::Builder& 
 
 }  // namespace
 
-Graph::Graph(const ir::Function& source, const analysis::BadValueSearch* search)
+Graph::Graph(const ir::Function& source, const analysis::BadValueLog* search)
     : function(source),
       scope(source),
       uses(source),

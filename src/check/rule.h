@@ -21,7 +21,7 @@ namespace russet::rules {
 /// The analyses of a function that rules need, computed once.
 struct Graph {
   /// `search` has run the samples, or is null.
-  Graph(const ir::Function& source, const analysis::BadValueSearch* search);
+  Graph(const ir::Function& source, const analysis::BadValueLog* search);
 
   const ir::Function& function;
   const ops::Scope scope;

@@ -10,7 +10,7 @@ std::string to_json(const BenchReport& report) {
     ops.push_back(
         {{"name", op.name}, {"type", op.type}, {"seconds", op.seconds}, {"flops", op.flops}});
   }
-  return text_of({
+  Json json = {
       {"version", kJsonVersion},
       {"load_seconds", report.load_seconds},
       {"first_run_seconds", report.first_run_seconds},
@@ -22,7 +22,14 @@ std::string to_json(const BenchReport& report) {
         {"p99", report.p99_seconds}}},
       {"peak_memory_bytes", report.peak_memory_bytes},
       {"ops", ops},
-  });
+  };
+  if (const std::optional<TokenRates>& rates = report.tokens) {
+    json.update({{"prompt_tokens", rates->prompt_tokens},
+                 {"new_tokens", rates->new_tokens},
+                 {"prompt_tokens_per_second", rates->prompt_tokens_per_second},
+                 {"decode_tokens_per_second", rates->decode_tokens_per_second}});
+  }
+  return text_of(json);
 }
 
 }  // namespace russet

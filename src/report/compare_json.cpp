@@ -1,6 +1,7 @@
 #include "russet/compare.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "report/json.h"
 
@@ -57,6 +58,36 @@ Json json_of(const LayerComparison& layer) {
           {"ranges", ranges}};
 }
 
+Json json_of(const SpelledToken& token) { return {{"id", token.id}, {"text", token.text}}; }
+
+/// Like an SNR, a figure that is infinite stays a number.
+double capped(double figure) { return std::min(figure, std::numeric_limits<double>::max()); }
+
+Json json_of(const TextComparison& text, const Json& layers) {
+  Json worst = Json::array();
+  for (const TokenDifference& each : text.worst) {
+    worst.push_back({{"position", each.position},
+                     {"kl", capped(each.kl)},
+                     {"context", each.context},
+                     {"context_ids", each.context_ids},
+                     {"actual", json_of(each.actual)},
+                     {"a", json_of(each.a)},
+                     {"b", json_of(each.b)}});
+  }
+  return {{"tokens", text.tokens},
+          {"window", text.window},
+          {"perplexity_a", capped(text.perplexity_a)},
+          {"perplexity_b", capped(text.perplexity_b)},
+          {"standard_error_a", capped(text.standard_error_a)},
+          {"standard_error_b", capped(text.standard_error_b)},
+          {"kl_mean", capped(text.kl_mean)},
+          {"kl_p99", capped(text.kl_p99)},
+          {"agreement", text.agreement},
+          {"min_agreement", or_null(text.min_agreement)},
+          {"worst_positions", worst},
+          {"first_wrong_layer", text.first_wrong_layer ? layers[*text.first_wrong_layer] : Json()}};
+}
+
 }  // namespace
 
 std::string to_json(const CompareReport& report) {
@@ -64,7 +95,7 @@ std::string to_json(const CompareReport& report) {
   for (const OutputComparison& output : report.outputs) outputs.push_back(json_of(output));
   Json layers = Json::array();
   for (const LayerComparison& layer : report.layers) layers.push_back(json_of(layer));
-  return text_of({
+  Json json = {
       {"version", kJsonVersion},
       {"verdict", verdict(report)},
       {"passed", report.passed},
@@ -74,7 +105,9 @@ std::string to_json(const CompareReport& report) {
       {"samples", report.samples},
       {"outputs", outputs},
       {"layers", layers},
-  });
+  };
+  if (report.text) json.update(json_of(*report.text, layers));
+  return text_of(json);
 }
 
 }  // namespace russet

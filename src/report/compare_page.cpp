@@ -92,13 +92,13 @@ std::string tile(std::string_view title, std::string_view figure, std::string_vi
 
 std::string header(const CompareReport& report) {
   std::string sentence = escape_markup(verdict(report));
-  if (report.min_snr) {
+  if (report.min_snr || (report.text && report.text->min_agreement)) {
     sentence.insert(sentence.find(':') + 1, "</span>");
     sentence.insert(0, report.passed ? R"(<span class="passed">)" : R"(<span class="failed">)");
   }
   return fmt::format(
       "<header><b>Russet comparison</b><h1>{}</h1><p>{} (B) against {} (A), on {}</p></header>\n",
-      sentence, code(report.b), code(report.a), format_count(report.samples, "sample"));
+      sentence, code(report.b), code(report.a), format_count(report.samples, report.text ? "window" : "sample"));
 }
 
 std::string tiles(const CompareReport& report, std::span<const LayerComparison* const> worst) {
@@ -178,6 +178,17 @@ std::string outputs(const CompareReport& report) {
   return html;
 }
 
+std::string positions(const CompareReport& report, const TextComparison& text) {
+  std::string html = "<h2>The positions that differ most</h2>";
+  if (!report.layers.empty()) html += "<p>" + escape_markup(first_wrong_layer(report, text)) + "</p>";
+  html += R"(<div class="card wide"><table><tr><th>Token<th>KL<th>After<th>Comes<th>A<th>B)";
+  for (const TokenDifference& difference : text.worst) {
+    html += "\n<tr>";
+    for (const std::string& figure : figures_of(difference)) html += "<td>" + code(figure);
+  }
+  return html + "</table></div>\n";
+}
+
 std::string all_layers(const CompareReport& report) {
   constexpr std::string_view kColumns = "<th>Cosine<th>Error<th>Clipped";
   std::string html = fmt::format(
@@ -201,6 +212,7 @@ std::string to_html(const CompareReport& report) {
   html += header(report) + tiles(report, worst);
   if (!worst.empty()) html += depth(report, worst) + cards(worst);
   html += outputs(report);
+  if (report.text && !report.text->worst.empty()) html += positions(report, *report.text);
   if (!report.layers.empty()) html += all_layers(report);
   return html + fmt::format(
                     "<footer>Measured by Russet {}, which runs both models on the CPU. A "

@@ -18,6 +18,20 @@ Figures figures_of(const std::optional<Distance>& distance, const std::optional<
           fmt::format("{:.3g}", distance->max_error), last};
 }
 
+std::string verdict_on_text(const CompareReport& report, const TextComparison& text) {
+  std::string finding = fmt::format(
+      "perplexity goes from {:.3f} to {:.3f}, the mean KL divergence is {:.3g}, and {} of top tokens "
+      "agree",
+      text.perplexity_a, text.perplexity_b, text.kl_mean, format_share(text.agreement));
+  if (text.min_agreement) finding += " where " + format_share(*text.min_agreement) + " must";
+  if (report.min_snr) {
+    finding += fmt::format("; the SNR of the logits is {} where {} dB is needed",
+                           format_snr(snr_of(report.outputs.at(0))), *report.min_snr);
+  }
+  if (!report.min_snr && !text.min_agreement) return "The " + finding;
+  return (report.passed ? "Passed: the " : "Failed: the ") + finding;
+}
+
 }  // namespace
 
 double snr_of(const OutputComparison& output) {
@@ -43,6 +57,7 @@ const OutputComparison* least_agreeing_output(const CompareReport& report) {
 }
 
 std::string verdict(const CompareReport& report) {
+  if (report.text) return verdict_on_text(report, *report.text);
   const OutputComparison* worst = worst_output(report);
   std::string finding = "outputs are labels";
   if (worst != nullptr && snr_of(*worst) == kInfinity) {
@@ -59,6 +74,21 @@ std::string verdict(const CompareReport& report) {
   }
   if (!report.min_snr) return "The " + finding;
   return (report.passed ? "Passed: the " : "Failed: the ") + finding;
+}
+
+std::vector<std::string> figures_of(const TokenDifference& difference) {
+  const auto quoted = [](const std::string& text) { return "\"" + text + "\""; };
+  return {std::to_string(difference.position), fmt::format("{:.3g}", difference.kl),
+          quoted(difference.context),          quoted(difference.actual.text),
+          quoted(difference.a.text),           quoted(difference.b.text)};
+}
+
+std::string first_wrong_layer(const CompareReport& report, const TextComparison& text) {
+  if (!text.first_wrong_layer) return "No layer's accumulated SNR falls below 20 dB.";
+  const LayerComparison& layer = report.layers.at(*text.first_wrong_layer);
+  return fmt::format("The first layer that goes wrong is {} '{}', with an accumulated SNR of {}.",
+                     qualified(layer.function, layer.type), layer.name,
+                     figures_of(layer.accumulated)[0]);
 }
 
 std::vector<const LayerComparison*> worst_layers(const CompareReport& report, size_t count) {

@@ -35,6 +35,11 @@ using Figures = std::array<std::string, 4>;
 Figures figures_of(const OutputComparison& output);
 Figures figures_of(const std::optional<LayerError>& error);
 
+/// The position, the divergence, the text before, the next token, and the top tokens of A and B.
+std::vector<std::string> figures_of(const TokenDifference& difference);
+/// A sentence, for a report that has layers.
+std::string first_wrong_layer(const CompareReport& report, const TextComparison& text);
+
 /// Two parts of what `russet inspect --json` prints.
 std::string to_json(const Interface& interface);
 std::string to_json(const Metadata& metadata);

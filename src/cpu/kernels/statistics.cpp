@@ -4,6 +4,7 @@
 
 #define HWY_TARGET_INCLUDE "cpu/kernels/statistics.cpp"
 #include "cpu/kernels/simd.h"
+#include "cpu/kernels/vector_math.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
@@ -77,6 +78,33 @@ ErrorSums sum_errors(const float* reference, const float* actual, int64_t count)
           hn::GetLane(hn::MaxOfLanes(kDoubles, max_error))};
 }
 
+/// Adds up `term(index, lanes)` over the vectors of `count` elements, in doubles.
+template <typename Term>
+HWY_INLINE double sum_terms(int64_t count, const Term& term) {
+  constexpr hn::ScalableTag<double> kDoubles;
+  constexpr hn::Half<Tag<float>> kHalf;
+  auto sum = hn::Zero(kDoubles);
+  for_vectors(count, [&](int64_t i, auto n) HWY_ATTR {
+    const Floats terms = hn::IfThenElseZero(hn::FirstN(kFloats, n), term(i, n));
+    sum = sum + hn::PromoteTo(kDoubles, hn::LowerHalf(kHalf, terms)) +
+          hn::PromoteTo(kDoubles, hn::UpperHalf(kHalf, terms));
+  });
+  return hn::GetLane(hn::SumOfLanes(kDoubles, sum));
+}
+
+double sum_exponentials(const float* x, float top, int64_t count) {
+  return sum_terms(count,
+                   [&](int64_t i, auto n) HWY_ATTR { return exp(load(x + i, n) - splat(top)); });
+}
+
+double sum_weighted_gaps(const float* x, float top, const float* y, int64_t count) {
+  return sum_terms(count, [&](int64_t i, auto n) HWY_ATTR {
+    const Floats values = load(x + i, n);
+    const Floats weight = exp(values - splat(top));
+    return hn::IfThenElseZero(weight > splat(0), weight * (values - load(y + i, n)));
+  });
+}
+
 }  // namespace russet::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -101,6 +129,16 @@ int64_t count_outside(const float* x, int64_t count, float low, float high) {
 HWY_EXPORT(sum_errors);
 ErrorSums sum_errors(const float* reference, const float* actual, int64_t count) {
   return HWY_DYNAMIC_DISPATCH(sum_errors)(reference, actual, count);
+}
+
+HWY_EXPORT(sum_exponentials);
+double sum_exponentials(const float* x, float top, int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(sum_exponentials)(x, top, count);
+}
+
+HWY_EXPORT(sum_weighted_gaps);
+double sum_weighted_gaps(const float* x, float top, const float* y, int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(sum_weighted_gaps)(x, top, y, count);
 }
 
 }  // namespace russet::kernels

@@ -29,4 +29,9 @@ struct ErrorSums {
 /// `noise` is finite only if every element is.
 ErrorSums sum_errors(const float* reference, const float* actual, int64_t count);
 
+/// The sum of e^(x - top), where `top` is the largest element and is finite.
+double sum_exponentials(const float* x, float top, int64_t count);
+/// The sum of e^(x - top) * (x - y), less the terms whose first factor is zero.
+double sum_weighted_gaps(const float* x, float top, const float* y, int64_t count);
+
 }  // namespace russet::kernels
