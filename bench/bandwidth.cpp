@@ -40,7 +40,8 @@ double bytes_per_second(const uint8_t* bytes, size_t threads, size_t streams) {
   const auto start = std::chrono::steady_clock::now();
   const size_t part = kBytes / threads;
   std::vector<std::jthread> readers;
-  for (size_t i = 0; i < threads; ++i) readers.emplace_back(read_lines, bytes + i * part, part, streams);
+  for (size_t i = 0; i < threads; ++i)
+    readers.emplace_back(read_lines, bytes + i * part, part, streams);
   readers.clear();
   return kBytes / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }

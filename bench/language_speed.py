@@ -84,7 +84,9 @@ def rows(gguf: Path, models: list[Path], threads: int, args: Namespace) -> Itera
     speeds = take_turns(timers, args.rounds)
     for model in models:
         peer = args.package if model == args.chunks else gguf
-        shares = (median(s.decode for s in speeds[each]) * weights / limit for each in (model, peer))
+        shares = (
+            median(s.decode for s in speeds[each]) * weights / limit for each in (model, peer)
+        )
         yield {
             "Model, and peer": f"{model.name}, {peer.name}",
             "Threads": threads,

@@ -41,9 +41,11 @@ class CheckCommand : public RulesCommand {
     }
     print_entries(entries, all_);
     if (quiet_) return;
-    print_line(fmt::format("{}: {}{}", model_, count_levels(entries),
-                           report.samples > 0 ? ", on " + format_count(report.samples, text_.path.empty() ? "sample" : "window")
-                                              : "; overflows show only with --data or --text"));
+    print_line(fmt::format(
+        "{}: {}{}", model_, count_levels(entries),
+        report.samples > 0
+            ? ", on " + format_count(report.samples, text_.path.empty() ? "sample" : "window")
+            : "; overflows show only with --data or --text"));
   }
 
   Text text_;

@@ -5,9 +5,9 @@
 #include "command.h"
 #include "options.h"
 #include "progress_line.h"
+#include "russet/error.h"
 #include "russet/internal/reports.h"
 #include "terminal.h"
-#include "russet/error.h"
 
 namespace russet::cli {
 namespace {
@@ -35,13 +35,14 @@ void print_outputs(const CompareReport& report) {
 void print_text(const CompareReport& report, const TextComparison& text) {
   print_heading(fmt::format("On {} in {} of {}", format_count(text.tokens, "token"),
                             format_count(report.samples, "window"), text.window));
-  print_table(
-      {{"perplexity of A", fmt::format("{:.3f} +/- {:.3f}", text.perplexity_a, text.standard_error_a)},
-       {"perplexity of B", fmt::format("{:.3f} +/- {:.3f}", text.perplexity_b, text.standard_error_b)},
-       {"mean KL divergence", fmt::format("{:.3g}", text.kl_mean)},
-       {"its 99th percentile", fmt::format("{:.3g}", text.kl_p99)},
-       {"top tokens that agree", format_share(text.agreement)},
-       {"SNR of the logits", figures_of(report.outputs.at(0))[0]}});
+  print_table({{"perplexity of A",
+                fmt::format("{:.3f} +/- {:.3f}", text.perplexity_a, text.standard_error_a)},
+               {"perplexity of B",
+                fmt::format("{:.3f} +/- {:.3f}", text.perplexity_b, text.standard_error_b)},
+               {"mean KL divergence", fmt::format("{:.3g}", text.kl_mean)},
+               {"its 99th percentile", fmt::format("{:.3g}", text.kl_p99)},
+               {"top tokens that agree", format_share(text.agreement)},
+               {"SNR of the logits", figures_of(report.outputs.at(0))[0]}});
   if (text.worst.empty()) return;
   Table rows = {{"Token", "KL", "After", "Comes", "A says", "B says"}};
   for (const TokenDifference& difference : text.worst) rows.push_back(figures_of(difference));
@@ -105,7 +106,8 @@ class CompareCommand : public Command {
       print_table({{"A", report.a, format_bytes(report.bytes_a)},
                    {"B", report.b, format_bytes(report.bytes_b)}});
       report.text ? print_text(report, *report.text) : print_outputs(report);
-      if (report.text && !report.layers.empty()) print_line(first_wrong_layer(report, *report.text));
+      if (report.text && !report.layers.empty())
+        print_line(first_wrong_layer(report, *report.text));
       if (options_.layers) print_layers(report);
     }
     return report.passed ? Exit::done : Exit::check_failed;

@@ -102,7 +102,9 @@ class Llama:
             whole = mb.slice_update(x=mb.read_state(input=cache), update=new, begin=first, end=last)
             whole = mb.coreml_update_state(state=cache, value=whole)
             last = vector(i + 1, self.groups, keys, self.size)
-            seen = mb.expand_dims(x=mb.slice_by_index(x=whole, begin=[i, 0, 0, 0], end=last), axes=[2])
+            seen = mb.expand_dims(
+                x=mb.slice_by_index(x=whole, begin=[i, 0, 0, 0], end=last), axes=[2]
+            )
             repeated = mb.tile(x=seen, reps=[1, 1, self.heads // self.groups, 1, 1])
             return mb.reshape(x=repeated, shape=[1, self.heads, -1, self.size])
 
@@ -215,7 +217,9 @@ def main() -> None:
     if args.output.exists() or not (args.checkpoint / "config.json").is_file():
         parser.error("the checkpoint must have a config.json, and the output must not exist")
     model = Llama(args.checkpoint, args.context, as_convolutions=args.chunks is not None)
-    if args.chunks is not None and not (0 < args.chunks <= model.depth and 1 < args.batch <= args.context):
+    if args.chunks is not None and not (
+        0 < args.chunks <= model.depth and 1 < args.batch <= args.context
+    ):
         parser.error(f"--chunks must be from 1 to {model.depth}, and --batch from 2 to the context")
 
     args.output.mkdir(parents=True)

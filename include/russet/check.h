@@ -83,9 +83,10 @@ struct CheckReport {
 CheckReport check(const std::string& model, SampleSource* samples = nullptr,
                   const CheckOptions& options = {});
 
-/// Follows a text through a language model at Precision::strict, up to the first op that goes wrong.
-/// The report's samples are windows.
-CheckReport check_text(const std::string& model, const Text& text, const CheckOptions& options = {});
+/// Follows a text through a language model at Precision::strict, up to the first op that goes
+/// wrong. The report's samples are windows.
+CheckReport check_text(const std::string& model, const Text& text,
+                       const CheckOptions& options = {});
 
 struct FixOptions {
   CheckOptions check;

@@ -165,9 +165,9 @@ struct CompareReport {
 CompareReport compare(const std::string& a, const std::string& b, SampleSource& samples,
                       const CompareOptions& options = {});
 
-/// Runs two language models with one vocabulary, in any layouts, on a text. The report's samples are
-/// windows. Layers are compared if the layouts are alike, on the last 64 tokens before the largest
-/// divergence.
+/// Runs two language models with one vocabulary, in any layouts, on a text. The report's samples
+/// are windows. Layers are compared if the layouts are alike, on the last 64 tokens before the
+/// largest divergence.
 CompareReport compare_text(const std::string& a, const std::string& b, const Text& text,
                            const CompareOptions& options = {});
 

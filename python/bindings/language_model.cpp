@@ -41,8 +41,9 @@ nb::object next_token(Generation& generation) {
   }
   if (!token) return nb::none();
   const std::optional<Stop> stop = generation.report().stop;
-  return nb::make_tuple(token->id, to_text(token->text),
-                        to_text(stop ? split_names(spellings(*stop))[static_cast<size_t>(*stop)] : ""));
+  return nb::make_tuple(
+      token->id, to_text(token->text),
+      to_text(stop ? split_names(spellings(*stop))[static_cast<size_t>(*stop)] : ""));
 }
 
 std::vector<int32_t> encode_prompt(const LanguageModel& model, const nb::bytes& bytes) {
@@ -73,7 +74,8 @@ nb::object logits_after(const LanguageModel& model, nb::handle ids) {
 void bind_language_model(nb::module_& module) {
   nb::class_<Generation>(module, "Generation")
       .def("next", next_token)
-      .def("report_json", [](const Generation& generation) { return to_json(generation.report()); });
+      .def("report_json",
+           [](const Generation& generation) { return to_json(generation.report()); });
 
   nb::class_<LanguageModel>(module, "LanguageModel")
       .def("__init__", load_language_model)

@@ -220,7 +220,9 @@ def generate(
 ) -> GenerateReport:
     """Loads a language model and continues a prompt. See `LanguageModel` and its `generate`."""
     options = dict(locals())
-    loading = {name: options.pop(name) for name in ("tokenizer", "precision", "function", "threads")}
+    loading = {
+        name: options.pop(name) for name in ("tokenizer", "precision", "function", "threads")
+    }
     with LanguageModel(options.pop("model"), **loading) as loaded:
         generation = loaded.generate(**options)
         for _ in generation:

@@ -29,8 +29,7 @@ def codec_of(tokenizer: TokenizerLike | None) -> Codec | None:
         return None
     if not isinstance(tokenizer, Codec):
         raise Error(
-            "tokenizer must be a path or have encode and decode, unlike "
-            + type(tokenizer).__name__
+            "tokenizer must be a path or have encode and decode, unlike " + type(tokenizer).__name__
         )
     return tokenizer
 

@@ -97,7 +97,7 @@ std::optional<Fault::Kind> BadValueLog::follow(const std::string& sample, Functi
 }
 
 void BadValueLog::observe(const ir::Function& function, ir::ValueId value,
-                             const TensorView& tensor) {
+                          const TensorView& tensor) {
   Watched& watched = functions_.at(&function);
   const Summary seen = summarize(tensor);
   Latest& latest = watched.latest[value];
@@ -130,9 +130,8 @@ void BadValueLog::observe(const ir::Function& function, ir::ValueId value,
   if (seen.high > history.highest.value) history.highest = {seen.high, sample_};
 }
 
-BadValueLog::Latest BadValueLog::inputs_of(const ir::Function& function,
-                                                 const ir::Operation& op,
-                                                 bool with_constants) const {
+BadValueLog::Latest BadValueLog::inputs_of(const ir::Function& function, const ir::Operation& op,
+                                           bool with_constants) const {
   const Watched& watched = functions_.at(&function);
   Latest all;
   ir::for_each_use(op, [&](ir::ValueId id) {
@@ -153,7 +152,7 @@ BadValueLog::Latest BadValueLog::inputs_of(const ir::Function& function,
 }
 
 void BadValueLog::record(ValueHistory& history, Fault::Kind kind, double input,
-                            std::string message) {
+                         std::string message) {
   if (!first_fault_) first_fault_ = kind;
   if (!history.fault) history.fault = {kind, {input, sample_}, std::move(message)};
 }

@@ -2,9 +2,9 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
-#include <span>
 
 #include "analysis/sample_runner.h"
 #include "ir/use_def.h"
@@ -52,8 +52,8 @@ class BadValueLog : public runtime::Observer {
   /// The Watch of the sessions that it observes.
   static std::vector<ir::ValueId> watch(const ir::Function& function);
 
-  /// Calls `run`, which runs the models on one sample with this observer. A bad index ends it early,
-  /// and is recorded. Returns the kind of the first fault.
+  /// Calls `run`, which runs the models on one sample with this observer. A bad index ends it
+  /// early, and is recorded. Returns the kind of the first fault.
   std::optional<Fault::Kind> follow(const std::string& sample, FunctionRef<void()> run);
   /// Whether the sample that is being followed has shown a fault.
   bool has_fault() const { return first_fault_.has_value(); }

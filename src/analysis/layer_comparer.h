@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "russet/compare.h"
 #include "analysis/sample_runner.h"
+#include "russet/compare.h"
 
 namespace russet::analysis {
 

@@ -12,8 +12,8 @@ namespace russet::analysis {
 void time_runs(const runtime::Session& session, const Features& inputs, const BenchOptions& options,
                BenchReport& report);
 
-/// Calls `run` as often as the options ask or, if they leave that open, for about two seconds and at
-/// least `fewest` times. Returns how often.
+/// Calls `run` as often as the options ask or, if they leave that open, for about two seconds and
+/// at least `fewest` times. Returns how often.
 int64_t repeat_runs(const BenchOptions& options, int64_t fewest, FunctionRef<void()> run);
 
 /// Sorts `seconds`, and fills in the report's percentiles.

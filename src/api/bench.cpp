@@ -58,8 +58,8 @@ BenchReport bench(const std::string& model, SampleSource* samples, const BenchOp
   } else {
     const runtime::Session session(parts.models[0], opened);
     report.load_seconds = loading.seconds();
-    analysis::time_runs(session, data::first_or_made_up_inputs(session.interface(), samples), chosen,
-                        report);
+    analysis::time_runs(session, data::first_or_made_up_inputs(session.interface(), samples),
+                        chosen, report);
   }
   report.peak_memory_bytes = peak_memory_bytes();
   return report;

@@ -4,10 +4,10 @@
 
 #include "api/backends.h"
 #include "base/heartbeat.h"
+#include "base/paths.h"
 #include "check/checker.h"
 #include "formats/model_file.h"
 #include "russet/internal/reports.h"
-#include "base/paths.h"
 #include "russet/internal/text.h"
 #include "tasks/text_faults.h"
 

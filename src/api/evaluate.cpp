@@ -7,7 +7,8 @@
 
 namespace russet {
 
-EvaluateReport evaluate(const std::string& model, const Text& text, const EvaluateOptions& options) {
+EvaluateReport evaluate(const std::string& model, const Text& text,
+                        const EvaluateOptions& options) {
   EvaluateOptions chosen = options;
   const Heartbeat heartbeat(chosen.progress);
   const Stopwatch stopwatch;

@@ -126,12 +126,12 @@ Generation LanguageModel::generate(std::span<const int32_t> prompt,
   if (end_tokens.empty()) {
     end_tokens = language::find_end_tokens(impl_->parts.layout, tokenizer ? &*tokenizer : nullptr);
   }
-  auto generation = std::make_unique<Generation::Impl>(Generation::Impl{
-      .owner = impl_,
-      .progress = options.progress,
-      .total = options.max_tokens,
-      .generator = std::make_unique<language::Generator>(impl_->model, prompt,
-                                                         std::move(end_tokens), options)});
+  auto generation = std::make_unique<Generation::Impl>(
+      Generation::Impl{.owner = impl_,
+                       .progress = options.progress,
+                       .total = options.max_tokens,
+                       .generator = std::make_unique<language::Generator>(
+                           impl_->model, prompt, std::move(end_tokens), options)});
   if (tokenizer) generation->decoder.emplace(*tokenizer, prompt);
   generation->report.prompt_tokens = std::ssize(prompt);
   generation->report.stop = generation->generator->stop();

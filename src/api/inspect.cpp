@@ -5,12 +5,12 @@
 #include "analysis/census.h"
 #include "api/backends.h"
 #include "base/fail.h"
+#include "base/paths.h"
 #include "formats/mil_text/mil_text.h"
 #include "formats/model_file.h"
 #include "ir/stages.h"
-#include "russet/internal/text.h"
-#include "base/paths.h"
 #include "language/model.h"
+#include "russet/internal/text.h"
 
 namespace russet {
 namespace {
@@ -53,7 +53,8 @@ Inspection outline_of_partitions(const formats::Contents& contents) {
 
 /// Shows the functions of each part of a language model.
 Inspection inspect_parts(const language::Parts& parts) {
-  Inspection inspection{.kind = "language model in " + format_count(std::ssize(parts.models), "part")};
+  Inspection inspection{.kind =
+                            "language model in " + format_count(std::ssize(parts.models), "part")};
   std::vector<const ir::Model*> models;
   for (const ir::Model& part : parts.models) {
     models.push_back(&part);

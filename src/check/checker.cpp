@@ -82,8 +82,7 @@ Checker::Checker(const CheckOptions& options)
   }
 }
 
-std::vector<Hit> Checker::find(const ir::Model& model,
-                               const analysis::BadValueLog* search) const {
+std::vector<Hit> Checker::find(const ir::Model& model, const analysis::BadValueLog* search) const {
   std::vector<Hit> hits;
   std::set<const ir::Function*> on_device;
   ir::for_each_stage(model, [&](const std::string& label, const ir::Model& model_of_stage) {

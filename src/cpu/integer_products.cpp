@@ -21,7 +21,8 @@ bool suits_integers(const CodedWeight& weight) {
   const kernels::Scaling& scaling = *weight.scaling;
   const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
   const auto offsets = scaling.offsets ? scaling.offsets->bytes() : std::span<const std::byte>();
-  return weight.codes.dtype() == DType::int8 && scaling.blocks.slice(1).count() == 1 && weight.shape.slice(1).count() <= kMaxTerms &&
+  return weight.codes.dtype() == DType::int8 && scaling.blocks.slice(1).count() == 1 &&
+         weight.shape.slice(1).count() <= kMaxTerms &&
          std::all_of(offsets.begin(), offsets.end(), is_zero);
 }
 

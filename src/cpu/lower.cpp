@@ -134,6 +134,7 @@ class Lowerer final : public Lowering {
       copy_view(value);
       views_.erase(value);
     }
+    step_.reads.push_back(whole.buffer);
     step_.has_effect = true;
     return whole;
   }

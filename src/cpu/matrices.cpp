@@ -19,7 +19,8 @@ PlannedWeights::PlannedWeights(Lowering& plan, ir::ValueId value, const Layout& 
     // Codes are multiplied before they are scaled, which skips the rounding of each weight.
     const bool may_multiply_codes = !coded_->scaling || coded_->dtype == DType::fp32 ||
                                     (plan.rounds(value) && plan.is_fusable(value));
-    if (transposed && may_multiply_codes) weights_.row_coding = kernels::row_coding(*coded_, stride);
+    if (transposed && may_multiply_codes)
+      weights_.row_coding = kernels::row_coding(*coded_, stride);
   } else if (stored ? stored->dtype() == DType::fp16
                     : scope.is_constant(value) && plan.rounds(value)) {
     buffer_.id = plan.read<Half>(value, layout).id;
@@ -61,7 +62,8 @@ Matrices matrices_of(const Lowering& plan, ir::ValueId value, const Layout& layo
 
 Matrices matrices_in_place(const Lowering& plan, ir::ValueId value, int row, int column,
                            int stack_rank) {
-  const Matrices found = matrices_of(plan, value, stored_layout(plan, value), row, column, stack_rank);
+  const Matrices found =
+      matrices_of(plan, value, stored_layout(plan, value), row, column, stack_rank);
   const bool is_contiguous = found.row_stride == 1 || found.column_stride == 1;
   return is_contiguous ? found : matrices_of(plan, value, {}, row, column, stack_rank);
 }

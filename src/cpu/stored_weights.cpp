@@ -15,7 +15,8 @@ const ir::Operation* constant_producer(const Lowering& plan, ir::ValueId value) 
 /// Whether the op's result has the numbers of its `x`, in the same order.
 bool keeps_elements(const ops::Scope& scope, const ir::Operation& op) {
   if (op.type == "cast") {
-    return scope.type(op.input("x")).dtype == DType::fp16 && is_float(scope.type(op.outputs[0]).dtype);
+    return scope.type(op.input("x")).dtype == DType::fp16 &&
+           is_float(scope.type(op.outputs[0]).dtype);
   }
   return op.type == "identity" || op.type == "reshape" || op.type == "expand_dims" ||
          op.type == "squeeze";
@@ -67,7 +68,8 @@ std::optional<CodedWeight> stored_weight(const Lowering& plan, ir::ValueId value
                                          const Layout& layout) {
   const ops::Scope& scope = plan.scope();
   const auto [dtype, shape] = scope.type(value);
-  if (!is_float(dtype) || shape.count() == 0 || !layout.matches(stored_layout(plan, value), shape)) {
+  if (!is_float(dtype) || shape.count() == 0 ||
+      !layout.matches(stored_layout(plan, value), shape)) {
     return {};
   }
   const ir::Operation* op = constant_producer(plan, value);

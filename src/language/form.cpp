@@ -89,7 +89,8 @@ Shape declared_shape(const Piece& piece, const Interface& interface, const std::
   if (const auto* program = std::get_if<ir::Program>(&model.body)) {
     look_in(ir::function_of(*program, interface));
   } else {
-    ir::for_each_function(model, [&](const std::string&, const ir::Function& each) { look_in(each); });
+    ir::for_each_function(model,
+                          [&](const std::string&, const ir::Function& each) { look_in(each); });
   }
   return shape;
 }

@@ -16,10 +16,11 @@ Generator::Generator(const Model& model, std::span<const int32_t> prompt,
   require_argument(max_tokens_ >= 0, "the most tokens must be 0 or more, not {}", max_tokens_);
   if (prompt.empty()) fail(ErrorCode::bad_data, "the prompt is empty");
   if (std::ssize(prompt) > model.context()) {
-    throw Error(ErrorCode::bad_data,
-                fmt::format("the prompt has {} tokens, which is longer than the model's context of {}",
-                            prompt.size(), model.context()),
-                {.file = model.path()});
+    throw Error(
+        ErrorCode::bad_data,
+        fmt::format("the prompt has {} tokens, which is longer than the model's context of {}",
+                    prompt.size(), model.context()),
+        {.file = model.path()});
   }
   sequence_.append(prompt, 1);
   if (options.ignore_end) end_tokens_.clear();

@@ -19,7 +19,8 @@ bool is_one_of(const ir::Operation* op, std::initializer_list<std::string_view> 
 
 /// Goes back through the ops that keep the elements in their order.
 ir::ValueId before_reshapes(const ir::UseDef& uses, ir::ValueId value) {
-  while (is_one_of(uses.producer(value), {"cast", "identity", "reshape", "squeeze", "expand_dims"})) {
+  while (
+      is_one_of(uses.producer(value), {"cast", "identity", "reshape", "squeeze", "expand_dims"})) {
     value = uses.producer(value)->input("x");
   }
   return value;
@@ -51,7 +52,8 @@ bool is_pointwise_conv(const ops::Call& call) {
 std::vector<int> other_axes(const ops::Call& call, int rank) {
   std::vector<int> axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
-  for (const int64_t axis : call.integers("axes")) std::erase(axes, ops::normalize_axis(axis, rank));
+  for (const int64_t axis : call.integers("axes"))
+    std::erase(axes, ops::normalize_axis(axis, rank));
   return axes;
 }
 

@@ -67,8 +67,8 @@ Role role_in(const Yaml& entry) {
 }
 
 Layout read_roles_file(const Yaml& root, const std::string& folder) {
-  root.allow_only({"model", "roles", "shared_states", "context", "sliding_window", "tokenizer",
-                   "end_tokens"});
+  root.allow_only(
+      {"model", "roles", "shared_states", "context", "sliding_window", "tokenizer", "end_tokens"});
   Layout layout;
   for (const Yaml& entry : root.entries()) {
     if (entry.key == "model") {

@@ -13,7 +13,8 @@ namespace {
 
 bool has_function(const ir::Model& model, std::string_view name) {
   const std::vector<Interface>& all = model.description.interfaces;
-  return std::any_of(all.begin(), all.end(), [&](const auto& each) { return each.function == name; });
+  return std::any_of(all.begin(), all.end(),
+                     [&](const auto& each) { return each.function == name; });
 }
 
 int64_t sliding_window_of(const Layout& layout, const ir::Model& model) {
@@ -65,7 +66,8 @@ Model::Model(const Parts& parts, const runtime::SessionOptions& options,
     for (size_t i = 0; i < parts.models.size(); ++i) {
       standing.is_first = i == 0;
       standing.is_last = i + 1 == parts.models.size();
-      at_place({.file = parts.models[i].path}, [&] { add_part(parts, i, standing, options, watch); });
+      at_place({.file = parts.models[i].path},
+               [&] { add_part(parts, i, standing, options, watch); });
     }
     join_stages();
     find_context(parts.layout);

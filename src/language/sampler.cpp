@@ -34,7 +34,8 @@ Sampler::Sampler(const GenerateOptions& options)
   require_argument(temperature_ >= 0 && std::isfinite(temperature_),
                    "the temperature must be 0 or more, not {}", temperature_);
   require_argument(options.top_k >= 0, "top-k must be 0 or more, not {}", options.top_k);
-  require_argument(top_p_ > 0 && top_p_ <= 1, "top-p must be above 0 and at most 1, not {}", top_p_);
+  require_argument(top_p_ > 0 && top_p_ <= 1, "top-p must be above 0 and at most 1, not {}",
+                   top_p_);
 }
 
 int32_t Sampler::choose(std::span<const float> logits) {

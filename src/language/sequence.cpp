@@ -186,10 +186,10 @@ Sequence::Step Sequence::choose_step(const Stage& stage, int64_t position, int64
     }
   }
   if (best.form == nullptr && wasteful.form == nullptr) {
-    throw Error(ErrorCode::unsupported,
-                fmt::format("its shapes allow no run of {} tokens from the position {}", count,
-                            position),
-                {.file = stage.uses[0].form->path()});
+    throw Error(
+        ErrorCode::unsupported,
+        fmt::format("its shapes allow no run of {} tokens from the position {}", count, position),
+        {.file = stage.uses[0].form->path()});
   }
   return best.form != nullptr ? best : wasteful;
 }

@@ -91,13 +91,12 @@ Windows::Windows(const Text& text, const Layout& layout, std::initializer_list<c
   require_argument(text.path.empty() || text.tokens.empty(), "give a file or tokens, not both");
   const Model& model = **models.begin();
   const auto tokenizer = [&] {
-    return tokenizer_.emplace(
-        read_tokenizer(text.tokenizer, layout, model.vocabulary()));
+    return tokenizer_.emplace(read_tokenizer(text.tokenizer, layout, model.vocabulary()));
   };
   tokens_ = path_.empty() ? checked_ids<int32_t>(text.tokens, model)
                           : read_tokens(path_, model, tokenizer);
   if (!tokenizer_) tokenizer_ = try_tokenizer(text.tokenizer, layout, model.vocabulary());
-if (tokens_.size() < 2) {
+  if (tokens_.size() < 2) {
     throw Error(ErrorCode::bad_data, "the text has only one token, so none can be predicted",
                 {.file = path_});
   }

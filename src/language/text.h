@@ -17,7 +17,8 @@ namespace russet::language {
 std::vector<int32_t> read_tokens(const std::string& path, const Model& model,
                                  FunctionRef<data::Tokenizer()> tokenizer);
 
-/// A text, cut into consecutive windows from its start. The last may be shorter, but has two tokens.
+/// A text, cut into consecutive windows from its start. The last may be shorter, but has two
+/// tokens.
 class Windows {
  public:
   /// Each of `models` is to run them. The first has the layout given.

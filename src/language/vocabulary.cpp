@@ -72,7 +72,7 @@ std::string find_tokenizer(const Layout& layout, const std::string& given) {
 }  // namespace
 
 data::Tokenizer read_tokenizer(const std::string& given, const Layout& layout, int64_t vocabulary) {
-const std::string path = find_tokenizer(layout, given);
+  const std::string path = find_tokenizer(layout, given);
   if (path.empty()) {
     throw Error(ErrorCode::bad_argument,
                 "there is no tokenizer.json in or beside the model; give one with --tokenizer, or "

@@ -98,7 +98,8 @@ std::string header(const CompareReport& report) {
   }
   return fmt::format(
       "<header><b>Russet comparison</b><h1>{}</h1><p>{} (B) against {} (A), on {}</p></header>\n",
-      sentence, code(report.b), code(report.a), format_count(report.samples, report.text ? "window" : "sample"));
+      sentence, code(report.b), code(report.a),
+      format_count(report.samples, report.text ? "window" : "sample"));
 }
 
 std::string tiles(const CompareReport& report, std::span<const LayerComparison* const> worst) {
@@ -180,7 +181,8 @@ std::string outputs(const CompareReport& report) {
 
 std::string positions(const CompareReport& report, const TextComparison& text) {
   std::string html = "<h2>The positions that differ most</h2>";
-  if (!report.layers.empty()) html += "<p>" + escape_markup(first_wrong_layer(report, text)) + "</p>";
+  if (!report.layers.empty())
+    html += "<p>" + escape_markup(first_wrong_layer(report, text)) + "</p>";
   html += R"(<div class="card wide"><table><tr><th>Token<th>KL<th>After<th>Comes<th>A<th>B)";
   for (const TokenDifference& difference : text.worst) {
     html += "\n<tr>";

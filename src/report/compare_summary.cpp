@@ -20,7 +20,8 @@ Figures figures_of(const std::optional<Distance>& distance, const std::optional<
 
 std::string verdict_on_text(const CompareReport& report, const TextComparison& text) {
   std::string finding = fmt::format(
-      "perplexity goes from {:.3f} to {:.3f}, the mean KL divergence is {:.3g}, and {} of top tokens "
+      "perplexity goes from {:.3f} to {:.3f}, the mean KL divergence is {:.3g}, and {} of top "
+      "tokens "
       "agree",
       text.perplexity_a, text.perplexity_b, text.kl_mean, format_share(text.agreement));
   if (text.min_agreement) finding += " where " + format_share(*text.min_agreement) + " must";

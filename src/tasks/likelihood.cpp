@@ -56,8 +56,8 @@ EvaluateReport measure_perplexity(const language::Model& model, const language::
     }
   }
   progress.report(windows.count());
-  return {perplexity.value(), perplexity.standard_error(), perplexity.count(),
-          windows.count(),    windows.size(),              model.vocabulary()};
+  return {perplexity.value(), perplexity.standard_error(), perplexity.count(), windows.count(),
+          windows.size(),     model.vocabulary()};
 }
 
 }  // namespace russet::tasks

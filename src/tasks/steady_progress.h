@@ -9,7 +9,8 @@ namespace russet::tasks {
 class SteadyProgress {
  public:
   /// `callback` and `stage` must outlive this.
-  SteadyProgress(const ProgressCallback& callback, std::string_view stage, std::optional<int64_t> total)
+  SteadyProgress(const ProgressCallback& callback, std::string_view stage,
+                 std::optional<int64_t> total)
       : callback_(callback), progress_{stage, 0, total} {}
   SteadyProgress(const SteadyProgress&) = delete;
   SteadyProgress& operator=(const SteadyProgress&) = delete;

@@ -127,7 +127,8 @@ bool have_one_layout(const language::Parts& a, const language::Parts& b) {
     return x.name == y.name && x.shape == y.shape;
   };
   const auto same_function = [&](const Interface& x, const Interface& y) {
-    return x.function == y.function && std::equal(x.inputs.begin(), x.inputs.end(), y.inputs.begin(), y.inputs.end(), same_input);
+    return x.function == y.function && std::equal(x.inputs.begin(), x.inputs.end(),
+                                                  y.inputs.begin(), y.inputs.end(), same_input);
   };
   return std::ranges::equal(a.models, b.models, [&](const ir::Model& x, const ir::Model& y) {
     return std::ranges::equal(x.description.interfaces, y.description.interfaces, same_function);
@@ -141,7 +142,8 @@ std::vector<LayerComparison> compare_layers(const language::Parts& a, const lang
                                             const ProgressCallback& callback) {
   analysis::LayerPairs pairs(session, analysis::LayerPairs::Detail::all);
   for (size_t i = 0; i < a.models.size(); ++i) {
-    pairs.add_models(a.models[i], b.models[i], a.models.size() > 1 ? name_of(a.models[i].path) : "");
+    pairs.add_models(a.models[i], b.models[i],
+                     a.models.size() > 1 ? name_of(a.models[i].path) : "");
   }
   const SteadyProgress progress(callback, "comparing layers", 1);
   const size_t seen = std::min<size_t>(tokens.size(), kTokensForLayers);
@@ -184,8 +186,9 @@ void compare_on_text(const language::Parts& a, const language::Parts& b, const T
 
   if (!options.layers || !have_one_layout(a, b)) return;
   const int64_t position = result.worst.empty() ? 1 : result.worst[0].position;
-  report.layers = compare_layers(a, b, windows[position / windows.size()].first(position % windows.size()),
-                                 session, options.progress);
+  report.layers =
+      compare_layers(a, b, windows[position / windows.size()].first(position % windows.size()),
+                     session, options.progress);
   const auto wrong = std::ranges::find_if(report.layers, [](const LayerComparison& layer) {
     return layer.accumulated && layer.accumulated->distance.snr < kWrongLayerSnr;
   });

@@ -47,10 +47,13 @@ TEST(CodedWeight, DecodesAnyRunOfAffineCodes) {
   for (const DType dtype : {DType::int4, DType::uint4, DType::int8, DType::uint8}) {
     for (const Shape& blocks : {Shape{kRows, 1}, Shape{2, 23}, Shape{1, kColumns}}) {
       const Tensor offsets = random_codes(dtype, blocks);
-      const CodedWeight weight = {.dtype = DType::fp16, .shape = {kRows, kColumns}, .codes = random_codes(dtype, {kRows, kColumns}),
- .scaling = Scaling{blocks, test::random_tensor(DType::fp16, blocks), offsets}};
+      const CodedWeight weight = {
+          .dtype = DType::fp16,
+          .shape = {kRows, kColumns},
+          .codes = random_codes(dtype, {kRows, kColumns}),
+          .scaling = Scaling{blocks, test::random_tensor(DType::fp16, blocks), offsets}};
       const std::vector<double> scale = test::elements(weight.scaling->scales);
-const std::vector<double> offset = test::elements(offsets);
+      const std::vector<double> offset = test::elements(offsets);
       std::vector<float> expected;
       for (const double code : test::elements(weight.codes)) {
         const int64_t block = block_of(blocks, std::ssize(expected));
@@ -67,11 +70,14 @@ TEST(CodedWeight, DecodesAnyRunOfAPalette) {
        {DType::uint1, DType::uint2, DType::uint3, DType::uint4, DType::uint6, DType::uint8}) {
     const int64_t entries = int64_t{1} << bit_width(dtype);
     const Shape blocks = {2, 45};
-const Tensor tables = test::random_tensor(DType::fp16, {blocks.count(), entries, 1});
-const std::vector<double> entry = test::elements(tables);
-const CodedWeight weight = {.shape = {kRows, kColumns}, .codes = random_codes(dtype, {kRows, kColumns}),
-.palette = Palette{blocks, std::make_shared<CodedWeight>(CodedWeight{DType::fp16, tables.shape(), tables})}};
-std::vector<float> expected;
+    const Tensor tables = test::random_tensor(DType::fp16, {blocks.count(), entries, 1});
+    const std::vector<double> entry = test::elements(tables);
+    const CodedWeight weight = {
+        .shape = {kRows, kColumns},
+        .codes = random_codes(dtype, {kRows, kColumns}),
+        .palette = Palette{blocks, std::make_shared<CodedWeight>(
+                                       CodedWeight{DType::fp16, tables.shape(), tables})}};
+    std::vector<float> expected;
     for (const double code : test::elements(weight.codes)) {
       const int64_t block = block_of(blocks, std::ssize(expected));
       expected.push_back(static_cast<float>(entry[block * entries + static_cast<int>(code)]));

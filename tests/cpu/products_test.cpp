@@ -68,7 +68,8 @@ struct Sizes {
 
 TEST(Products, MatchAPlainLoopInEachOrientation) {
   for (const Sizes& s : {Sizes{1, 1, 1},
-                         {1, 131, 67},{1, 37, 2101},
+                         {1, 131, 67},
+                         {1, 37, 2101},
                          {3, 17, 5},
                          {4, 1, 33},
                          {7, 401, 49},
@@ -109,8 +110,8 @@ TEST(Products, ReadPalettesInPlace) {
   }
 }
 
-// Rows of whole lanes of codes are multiplied undecoded. These end inside a vector, and their groups
-// straddle the batches in which tables are read.
+// Rows of whole lanes of codes are multiplied undecoded. These end inside a vector, and their
+// groups straddle the batches in which tables are read.
 TEST(Products, MultiplyThePalettesOfGroupsWithTheirChannelsScales) {
   constexpr int64_t kDepth = 168;
   constexpr int64_t kColumns = 75;
@@ -129,8 +130,8 @@ TEST(Products, MultiplyThePalettesOfGroupsWithTheirChannelsScales) {
       weights[i] = tables.values<float>()[entry] * scales.values<float>()[i / kDepth];
     }
     test::TestModel m;
-    const auto unscaled = m->op("constexpr_lut_to_dense",
-                                {{"indices", {m->constant(codes)}}, {"lut", {m->constant(tables)}}});
+    const auto unscaled = m->op("constexpr_lut_to_dense", {{"indices", {m->constant(codes)}},
+                                                           {"lut", {m->constant(tables)}}});
     const auto weight = m->op("constexpr_blockwise_shift_scale",
                               {{"data", {unscaled}}, {"scale", {m->constant(scales)}}});
     const auto result =
@@ -151,8 +152,8 @@ TEST(Products, ReadScaledCodesInPlace) {
                         {DType::uint4, 264, 8, true},
                         {DType::int4, 72, 72, true},
                         {DType::int4, 21, 7, false},
-{DType::int4, 360, 24, true},
-{DType::uint8, 4096, 4, true},
+                        {DType::int4, 360, 24, true},
+                        {DType::uint8, 4096, 4, true},
                         {DType::int8, 2304, 768, true},
                         {DType::uint8, 44, 44, false}}) {
     for (const int64_t rows : {2, 5}) {

@@ -125,7 +125,8 @@ void config(std::string_view bytes) {
 /// A tokenizer.json, and a text.
 void tokenizer(std::string_view bytes) {
   const std::string_view file = bytes.substr(0, bytes.find(kDivider));
-  const FileView text = file_of(bytes.substr(std::min(bytes.size(), file.size() + kDivider.size())));
+  const FileView text =
+      file_of(bytes.substr(std::min(bytes.size(), file.size() + kDivider.size())));
   const data::Tokenizer loaded(on_disk(file));
   const auto whole = [](const std::string& piece) {
     if (data::scan_utf8(piece).valid < piece.size()) throw std::logic_error("half a character");
@@ -144,8 +145,9 @@ void tokenizer(std::string_view bytes) {
 
 const std::map<std::string, FuzzTarget, std::less<>>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget, std::less<>> targets = {
-      {"package", package}, {"compiled", compiled},     {"container", container},
-      {"samples", samples}, {"statistics", statistics}, {"config", config}, {"tokenizer", tokenizer}};
+      {"package", package},    {"compiled", compiled},     {"container", container},
+      {"samples", samples},    {"statistics", statistics}, {"config", config},
+      {"tokenizer", tokenizer}};
   return targets;
 }
 

@@ -64,7 +64,7 @@ Tensor dense_codes(const Tensor& mask, const ops::Call& call, std::string_view d
 /// The mask of the decoded weight, in which a code has become a vector.
 Tensor decoded_mask(const Tensor& mask, const kernels::CodedWeight& weight) {
   if (!weight.palette || weight.palette->vector_size == 1) return mask;
-const kernels::Palette& palette = *weight.palette;
+  const kernels::Palette& palette = *weight.palette;
   const auto [outer, size, inner] = ops::around_axis(mask.shape(), palette.vector_axis);
   const TensorView repeated = {
       mask.view().data, mask.dtype(), {outer * size, palette.vector_size, inner}, {inner, 0, 1}};

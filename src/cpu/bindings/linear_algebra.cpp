@@ -170,7 +170,8 @@ void bind_matmul(const ops::Call& call, Lowering& plan) {
         {result.slice(0, rank), columns, x[left.column], x[left.row],
          left_side(plan, call.input("y"), right.column, right.row, rank, x[left.row]),
          matrices_in_place(plan, call.input("x"), left.column, left.row, rank),
-         matrices_of(plan, call.output(), Layout(order), right.column < 0 ? -1 : rank + 1, rank, rank)},
+         matrices_of(plan, call.output(), Layout(order), right.column < 0 ? -1 : rank + 1, rank,
+                     rank)},
         plan);
   }
   emit_products(call,

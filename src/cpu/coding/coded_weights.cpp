@@ -73,7 +73,8 @@ CodedWeight coded_weight(const ops::Call& call, const std::optional<Tensor>& den
   }
   const Tensor codes = dense_codes ? *dense_codes : stored_form(call, "data");
   const DType dtype = call.dtype("scale");
-  return scaled_weight(call, plain_weight(codes.dtype() == DType::fp32 ? codes.as(dtype) : codes, dtype));
+  return scaled_weight(call,
+                       plain_weight(codes.dtype() == DType::fp32 ? codes.as(dtype) : codes, dtype));
 }
 
 CodedWeight palettized_weight(const ops::Call& call, const CodedWeight& tables) {

@@ -85,14 +85,7 @@ void score_rows(const float* query, int64_t depth, const Weights& keys, int64_t 
       RUSSET_UNROLL for (int i = 0; i < kLanes; ++i) dots[i] =
           hn::MulAdd(x, load(rows[i] + k, lanes), dots[i]);
     });
-    // Each round adds neighbouring lanes, and so halves the number of vectors.
-    RUSSET_UNROLL for (int round = 1; round <= int{hwy::FloorLog2(kLanes)}; ++round) {
-      RUSSET_UNROLL for (int i = 0; i < kLanes >> round; ++i) {
-        dots[i] = hn::ConcatEven(kFloats, dots[2 * i + 1], dots[2 * i]) +
-                  hn::ConcatOdd(kFloats, dots[2 * i + 1], dots[2 * i]);
-      }
-    }
-    store(dots[0], scores + first);
+    store(sum_lanes_of_each(dots), scores + first);
   }
 }
 

@@ -1,8 +1,8 @@
 // Dot products of one input with rows of packed codes, which are never decoded to memory.
 //
-// Each lane of a vector holds several neighbouring codes, and turns to them one by one. The input is
-// reordered to match, once for all rows, so no weight moves between lanes. A lane's codes share a
-// block, so their scale and offset are applied to their sum.
+// Each lane of a vector holds several neighbouring codes, and turns to them one by one. The input
+// is reordered to match, once for all rows, so no weight moves between lanes. A lane's codes share
+// a block, so their scale and offset are applied to their sum.
 
 #include <algorithm>
 
@@ -27,7 +27,8 @@ constexpr int64_t kBatchRows = 64;
 constexpr int64_t kBatchFloats = kRowsAtOnce * RowCoding::kMaxScales;
 constexpr int64_t kPrefetchBytes = 4096;
 
-/// Gives each lane the next kBytes. It reads a whole vector, and a lane's other bytes are arbitrary.
+/// Gives each lane the next kBytes. It reads a whole vector, and a lane's other bytes are
+/// arbitrary.
 template <int kBytes>
 HWY_INLINE Words load_lanes(const uint8_t* from) {
   const hn::Repartition<uint8_t, Tag<uint32_t>> bytes;
@@ -38,9 +39,12 @@ HWY_INLINE Words load_lanes(const uint8_t* from) {
     return hn::PromoteTo(kWords, hn::BitCast(Tag<uint16_t>(), hn::LoadU(half, from)));
   } else if constexpr (kBytes == 3) {
     static constexpr int32_t kThreeOfFour[] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
-    alignas(16) static constexpr uint8_t kSpread[] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
-    const Words blocks = hn::TableLookupLanes(load_lanes<4>(from), hn::SetTableIndices(kWords, kThreeOfFour));
-    return hn::BitCast(kWords, hn::TableLookupBytes(hn::BitCast(bytes, blocks), hn::LoadDup128(bytes, kSpread)));
+    alignas(16) static constexpr uint8_t kSpread[] = {0, 1, 2, 2, 3, 4,  5,  5,
+                                                      6, 7, 8, 8, 9, 10, 11, 11};
+    const Words blocks =
+        hn::TableLookupLanes(load_lanes<4>(from), hn::SetTableIndices(kWords, kThreeOfFour));
+    return hn::BitCast(
+        kWords, hn::TableLookupBytes(hn::BitCast(bytes, blocks), hn::LoadDup128(bytes, kSpread)));
   } else {
     return hn::BitCast(kWords, hn::LoadU(bytes, from));
   }
@@ -51,7 +55,8 @@ HWY_INLINE Floats permute(Floats table, Words indices) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   return hn::TableLookupLanes(table, {indices.raw});  // The instruction ignores the other bits.
 #else
-  return hn::TableLookupLanes(table, hn::IndicesFromVec(kFloats, indices & hn::Set(kWords, kLanes - 1)));
+  return hn::TableLookupLanes(table,
+                              hn::IndicesFromVec(kFloats, indices & hn::Set(kWords, kLanes - 1)));
 #endif
 }
 
@@ -60,7 +65,8 @@ template <int kBits>
 HWY_INLINE Floats entries_at(const float* table, Words codes) {
   constexpr int64_t kEntries = int64_t{1} << kBits;
   if constexpr (kEntries < kLanes) {
-    return permute(permute(load(table), hn::Iota(kWords, 0) & hn::Set(kWords, kEntries - 1)), codes);
+    return permute(permute(load(table), hn::Iota(kWords, 0) & hn::Set(kWords, kEntries - 1)),
+                   codes);
   } else if constexpr (kEntries == kLanes) {
     return permute(load(table), codes);
 #if HWY_TARGET == HWY_AVX3
@@ -68,11 +74,15 @@ HWY_INLINE Floats entries_at(const float* table, Words codes) {
     return {_mm512_permutex2var_ps(load(table).raw, codes.raw, load(table + kLanes).raw)};
 #endif
   } else if constexpr (kEntries <= (HWY_TARGET == HWY_AVX3 ? 16 : 4) * kLanes) {
-    return hn::IfNegativeThenElse(hn::BitCast(kFloats, hn::ShiftLeft<32 - kBits>(codes)),
+    Ints top = hn::BitCast(kInts, hn::ShiftLeft<32 - kBits>(codes));
+    // Highway 1.0 assumes a blend instruction, which SSSE3 lacks.
+    if constexpr (HWY_TARGET == HWY_SSSE3) top = hn::BroadcastSignBit(top);
+    return hn::IfNegativeThenElse(hn::BitCast(kFloats, top),
                                   entries_at<kBits - 1>(table + kEntries / 2, codes),
                                   entries_at<kBits - 1>(table, codes));
   } else {
-    return hn::GatherIndex(kFloats, table, hn::BitCast(kInts, codes & hn::Set(kWords, kEntries - 1)));
+    return hn::GatherIndex(kFloats, table,
+                           hn::BitCast(kInts, codes & hn::Set(kWords, kEntries - 1)));
   }
 }
 
@@ -96,7 +106,9 @@ struct IntegerCodes {
   static constexpr bool kAreIntegers = true;
   static constexpr int kLast = 32 / kBits - 1;
 
-  static constexpr float place(int i) { return i < kLast ? static_cast<float>(1U << (i * kBits)) : 1; }
+  static constexpr float place(int i) {
+    return i < kLast ? static_cast<float>(1U << (i * kBits)) : 1;
+  }
   HWY_INLINE static Floats number(Words words, int i, const float* /*table*/) {
     const Words code = i < kLast ? words & hn::Set(kWords, ((1U << kBits) - 1) << (i * kBits))
                                  : hn::ShiftRight<32 - kBits>(words);
@@ -106,25 +118,20 @@ struct IntegerCodes {
 
 /// Writes the sum of the lanes of each of `count` vectors, always in the same order. There must be
 /// room for a multiple of kLanes vectors.
-void sum_lanes_of_each(float* vectors, int64_t count, float* sums) {
+void store_lane_sums(float* vectors, int64_t count, float* sums) {
   std::fill(vectors + count * kLanes, vectors + round_up(count, kLanes) * kLanes, 0.0F);
   for_vectors(count, [&](int64_t first, auto lanes) HWY_ATTR {
     Floats v[kLanes];
     RUSSET_UNROLL for (int i = 0; i < kLanes; ++i) v[i] = load(vectors + (first + i) * kLanes);
-    // Each step halves two vectors into one, and puts that at the end of the queue.
-    RUSSET_UNROLL for (int i = 0; i + 1 < kLanes; ++i) {
-      const Floats a = v[2 * i % kLanes];
-      const Floats b = v[(2 * i + 1) % kLanes];
-      v[i] = hn::ConcatEven(kFloats, b, a) + hn::ConcatOdd(kFloats, b, a);
-    }
-    store(v[kLanes - 2], sums + first, lanes);
+    store(sum_lanes_of_each(v), sums + first, lanes);
   });
 }
 
 /// The tables, scales and offsets of some neighbouring rows, as floats.
 class RowBatch {
  public:
-  explicit RowBatch(const Weights& weights) : weight_(*weights.coded), coding_(*weights.row_coding) {}
+  explicit RowBatch(const Weights& weights)
+      : weight_(*weights.coded), coding_(*weights.row_coding) {}
 
   /// How many rows fit.
   int64_t capacity() const {
@@ -237,14 +244,17 @@ class CodeDots {
     const bool is_scaled = Codes::kAreIntegers || weight.scaling;
     const bool has_offsets = Codes::kAreIntegers && weight.scaling->offsets;
     // Flipping its top bit makes a signed code unsigned, and greater by half the range.
-    const Words flip = hn::Set(kWords, !is_signed_ ? 0U : Codes::kBits == 4 ? 0x88888888U : 0x80808080U);
+    const Words flip = hn::Set(kWords, !is_signed_         ? 0U
+                                       : Codes::kBits == 4 ? 0x88888888U
+                                                           : 0x80808080U);
     const Floats shift = splat(is_signed_ ? -(1 << (Codes::kBits - 1)) : 0);
     uintptr_t next_scales = 0;
     int64_t scale_bytes = 0;
     if (is_scaled && weights_.row_coding->rows_per_scale == 1) {
       const Tensor& scales = weight.scaling->scales;
       scale_bytes = weights_.row_coding->scales_per_row * bit_width(scales.dtype()) / 8;
-      next_scales = reinterpret_cast<uintptr_t>(scales.bytes().data()) + (rows.first + rows.count) * scale_bytes;
+      next_scales = reinterpret_cast<uintptr_t>(scales.bytes().data()) +
+                    (rows.first + rows.count) * scale_bytes;
     }
     const int64_t scale_step = ceil_div(kRowsAtOnce * scale_bytes, ceil_div(words_, kLanes));
 
@@ -256,8 +266,10 @@ class CodeDots {
         starts[s] = codes + (rows.first + std::min(r + s, rows.count - 1)) * row_bytes;
         dots[s] = splat(0);
       }
-      const bool nears_end = starts[kRowsAtOnce - 1] - codes + row_bytes + kVectorBytes > std::ssize(all);
-      uintptr_t ahead = reinterpret_cast<uintptr_t>(starts[0]) + kRowsAtOnce * row_bytes + kPrefetchBytes;
+      const bool nears_end =
+          starts[kRowsAtOnce - 1] - codes + row_bytes + kVectorBytes > std::ssize(all);
+      uintptr_t ahead =
+          reinterpret_cast<uintptr_t>(starts[0]) + kRowsAtOnce * row_bytes + kPrefetchBytes;
 
       for (int64_t word = 0; word < words_; word += kLanes) {
         Words words[kRowsAtOnce];
@@ -285,7 +297,8 @@ class CodeDots {
         // Spare lanes have zeros for inputs, but may have picked an infinity from a table.
         if (!Codes::kAreIntegers && word + kLanes > words_) {
           const auto used = hn::FirstN(kFloats, words_ - word);
-          RUSSET_UNROLL for (int s = 0; s < kRowsAtOnce; ++s) parts[s] = hn::IfThenElseZero(used, parts[s]);
+          RUSSET_UNROLL for (int s = 0; s < kRowsAtOnce; ++s) parts[s] =
+              hn::IfThenElseZero(used, parts[s]);
         }
         if (!is_scaled) {
           RUSSET_UNROLL for (int s = 0; s < kRowsAtOnce; ++s) dots[s] += parts[s];
@@ -296,13 +309,15 @@ class CodeDots {
         const Words blocks = hn::BitCast(kWords, load(lane_blocks_ + word));
         RUSSET_UNROLL for (int s = 0; s < kRowsAtOnce; ++s) {
           const int64_t at = batch.block_starts[r + s] + first_blocks_[word / kLanes];
-          if (has_offsets) parts[s] = hn::NegMulAdd(permute(load(batch.offsets + at), blocks), total, parts[s]);
+          if (has_offsets)
+            parts[s] = hn::NegMulAdd(permute(load(batch.offsets + at), blocks), total, parts[s]);
           dots[s] = hn::MulAdd(parts[s], permute(load(batch.scales + at), blocks), dots[s]);
         }
       }
-      RUSSET_UNROLL for (int s = 0; s < kRowsAtOnce; ++s) store(dots[s], lane_sums + (r + s) * kLanes);
+      RUSSET_UNROLL for (int s = 0; s < kRowsAtOnce; ++s)
+          store(dots[s], lane_sums + (r + s) * kLanes);
     }
-    sum_lanes_of_each(lane_sums, rows.count, sums);
+    store_lane_sums(lane_sums, rows.count, sums);
   }
 
   /// Copies what is left of a row, so that a whole vector can be loaded.
@@ -335,7 +350,8 @@ HWY_NOINLINE void dot_as(const float* x, const Weights& weights, Span columns, f
 void dot_codes(const float* x, const Weights& weights, Span columns, float* sums) {
   const int bits = bit_width(weights.dtype);
   if (!weights.coded->palette) {
-    return (bits == 4 ? dot_as<IntegerCodes<4>> : dot_as<IntegerCodes<8>>)(x, weights, columns, sums);
+    return (bits == 4 ? dot_as<IntegerCodes<4>> : dot_as<IntegerCodes<8>>)(x, weights, columns,
+                                                                           sums);
   }
   switch (bits) {
     case 1: return dot_as<PaletteCodes<1>>(x, weights, columns, sums);

@@ -114,11 +114,12 @@ void multiply_one(const Product& product) {
 void multiply_many(int64_t count, FunctionRef<Product(int64_t)> product_at, ThreadPool& pool) {
   // In multiply-adds, of which waiting for a weight takes as long as several.
   constexpr double kWorthThreads = 1 << 17;
- constexpr int64_t kRowsPerRead = 4;
+  constexpr int64_t kRowsPerRead = 4;
   if (count == 0) return;
   const Product first = product_at(0);
   const double work =
-      static_cast<double>(count * std::max(first.rows, kRowsPerRead) * first.columns) * static_cast<double>(first.depth);
+      static_cast<double>(count * std::max(first.rows, kRowsPerRead) * first.columns) *
+      static_cast<double>(first.depth);
   if (work < kWorthThreads || first.rows == 0) {
     for (int64_t i = 0; i < count; ++i) multiply_one(i == 0 ? first : product_at(i));
     return;

@@ -18,9 +18,9 @@ constexpr int64_t kGemvRows = 3;
 constexpr int64_t kChunk = kMaxGemvColumns;
 constexpr int64_t kPrefetchBytes = 1024;
 
-/// Calls `body(rows, dots)` with kStreams stored rows at a time, and writes the sums of the lanes of
-/// the vectors that it leaves in `dots`. Each stream is a stretch of neighbouring rows, so it stays
-/// sequential. Spare streams repeat the last row.
+/// Calls `body(rows, dots)` with kStreams stored rows at a time, and writes the sums of the lanes
+/// of the vectors that it leaves in `dots`. Each stream is a stretch of neighbouring rows, so it
+/// stays sequential. Spare streams repeat the last row.
 template <typename Body>
 HWY_INLINE void for_streams(Span columns, float* sums, const Body& body) {
   const int64_t stretch = ceil_div(columns.count, kStreams);
@@ -82,7 +82,8 @@ void dot_decoded(const float* x, int64_t depth, const Weights& weights, Span col
 
 /// Adds x[s] times each of kRows rows to `sums`, in order. The rows lie `stride` apart.
 template <int kRows, typename T>
-HWY_INLINE void add_rows(const float* x, const T* rows, int64_t stride, int64_t count, float* sums) {
+HWY_INLINE void add_rows(const float* x, const T* rows, int64_t stride, int64_t count,
+                         float* sums) {
   Floats inputs[kRows];
   RUSSET_UNROLL for (int s = 0; s < kRows; ++s) inputs[s] = splat(x[s]);
   for_vectors(count, [&](int64_t i, auto lanes) RUSSET_LOOP_BODY {
@@ -98,16 +99,20 @@ HWY_INLINE void add_rows(const float* x, const T* rows, int64_t stride, int64_t 
 
 /// For weights that are stored as [depth, columns].
 template <typename T>
-void combine_floats(const float* x, int64_t depth, const Weights& weights, Span columns, float* sums) {
+void combine_floats(const float* x, int64_t depth, const Weights& weights, Span columns,
+                    float* sums) {
   std::fill_n(sums, round_up(columns.count, kLanes), 0.0F);
   int64_t k = 0;
   for (; k + kStreams <= depth; k += kStreams) {
-    add_rows<kStreams>(x + k, weights.row<T>(k) + columns.first, weights.stride, columns.count, sums);
+    add_rows<kStreams>(x + k, weights.row<T>(k) + columns.first, weights.stride, columns.count,
+                       sums);
   }
-  for (; k < depth; ++k) add_rows<1>(x + k, weights.row<T>(k) + columns.first, 0, columns.count, sums);
+  for (; k < depth; ++k)
+    add_rows<1>(x + k, weights.row<T>(k) + columns.first, 0, columns.count, sums);
 }
 
-void combine_decoded(const float* x, int64_t depth, const Weights& weights, Span columns, float* sums) {
+void combine_decoded(const float* x, int64_t depth, const Weights& weights, Span columns,
+                     float* sums) {
   std::fill_n(sums, round_up(columns.count, kLanes), 0.0F);
   HWY_ALIGN float decoded[kMaxGemvColumns];
   for (int64_t k = 0; k < depth; ++k) {
@@ -124,8 +129,12 @@ void multiply_row(const Product& product, const float* x, Span columns, float* s
   const Weights& weights = product.weights;
   if (multiplies_codes(product)) return dot_codes(x, weights, columns, sums);
   const bool is_half = weights.dtype == DType::fp16;
-  const auto dot = weights.coded != nullptr ? dot_decoded : is_half ? dot_floats<Half> : dot_floats<float>;
-  const auto combine = weights.coded != nullptr ? combine_decoded : is_half ? combine_floats<Half> : combine_floats<float>;
+  const auto dot = weights.coded != nullptr ? dot_decoded
+                   : is_half                ? dot_floats<Half>
+                                            : dot_floats<float>;
+  const auto combine = weights.coded != nullptr ? combine_decoded
+                       : is_half                ? combine_floats<Half>
+                                                : combine_floats<float>;
   (weights.transposed ? dot : combine)(x, product.depth, weights, columns, sums);
 }
 
@@ -144,7 +153,8 @@ bool suits_gemv(const Product& product) {
 int64_t gemv_columns(const Product& product, int64_t threads) {
   if (product.rows > 1) return 64;  // So few are still cached for the next row.
   // Long streams are the fastest, but a thread that is early should find some work left.
-  const int64_t parts = round_up(ceil_div(product.columns, kMaxGemvColumns), threads > 1 ? 2 * threads : 1);
+  const int64_t parts =
+      round_up(ceil_div(product.columns, kMaxGemvColumns), threads > 1 ? 2 * threads : 1);
   return round_up(ceil_div(product.columns, parts), kLanes);
 }
 

@@ -130,6 +130,17 @@ HWY_INLINE void deinterleave(Floats (&v)[kCount]) {
   }
 }
 
+/// Lane i of the result is the sum of the lanes of v[i], always in one order. It overwrites `v`.
+HWY_INLINE Floats sum_lanes_of_each(Floats (&v)[kLanes]) {
+  // Each step halves two vectors into one, and puts that at the end of the queue.
+  RUSSET_UNROLL for (int i = 0; i + 1 < kLanes; ++i) {
+    const Floats a = v[2 * i % kLanes];
+    const Floats b = v[(2 * i + 1) % kLanes];
+    v[i] = hn::ConcatEven(kFloats, b, a) + hn::ConcatOdd(kFloats, b, a);
+  }
+  return v[kLanes - 2];
+}
+
 }  // namespace russet::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -34,7 +34,9 @@ void widen_halves(const Half* halves, int64_t count, float* out) {
   for_vectors(count, [&](int64_t i, auto n) HWY_ATTR { store(load(halves + i, n), out + i, n); });
 }
 
-HWY_INLINE void look_up_block(const uint8_t* codes, int64_t count, const float* table, int64_t entries, float* out) { if (entries > 2 * kLanes) {  // Gather instructions are no faster than this.
+HWY_INLINE void look_up_block(const uint8_t* codes, int64_t count, const float* table,
+                              int64_t entries, float* out) {
+  if (entries > 2 * kLanes) {  // Gather instructions are no faster than this.
     for (int64_t i = 0; i < count; ++i) out[i] = table[codes[i]];
     return;
   }
@@ -50,7 +52,8 @@ HWY_INLINE void look_up_block(const uint8_t* codes, int64_t count, const float* 
   });
 }
 
-void look_up(const uint8_t* codes, const BlockRun& run, const float* tables, int64_t entries, float* out) {
+void look_up(const uint8_t* codes, const BlockRun& run, const float* tables, int64_t entries,
+             float* out) {
   run.for_blocks([&](int64_t block, int64_t begin, int64_t end) HWY_ATTR {
     look_up_block(codes + begin, end - begin, tables + block * entries, entries, out + begin);
   });
@@ -141,7 +144,8 @@ void widen(const Tensor& tensor, int64_t first, int64_t count, float* out) {
   }
 }
 
-void look_up(const uint8_t* codes, const BlockRun& run, const float* tables, int64_t entries, float* out) {
+void look_up(const uint8_t* codes, const BlockRun& run, const float* tables, int64_t entries,
+             float* out) {
   HWY_DYNAMIC_DISPATCH(look_up)(codes, run, tables, entries, out);
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <algorithm>
+#include <cstdint>
 
-#include "russet/tensor.h"
 #include "base/arithmetic.h"
+#include "russet/tensor.h"
 
 // The inner loops with which weights are decoded.
 
@@ -41,7 +41,8 @@ struct BlockRun {
 };
 
 /// out[i] = table[codes[i]], with a table of size `entries` for each block.
-void look_up(const uint8_t* codes, const BlockRun& run, const float* tables, int64_t entries, float* out);
+void look_up(const uint8_t* codes, const BlockRun& run, const float* tables, int64_t entries,
+             float* out);
 
 /// Which results of shift_and_scale() are rounded to fp16.
 struct Rounding {

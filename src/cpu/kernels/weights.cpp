@@ -37,12 +37,14 @@ std::optional<RowCoding> row_coding(const CodedWeight& weight, int64_t length) {
   if (weight.palette) {
     const auto tables = as_matrix(weight.shape, weight.palette->blocks, length);
     const bool has_offsets = weight.scaling && weight.scaling->offsets;
-    if (!tables || tables->across != 1 || weight.palette->vector_size != 1 || has_offsets) return {};
+    if (!tables || tables->across != 1 || weight.palette->vector_size != 1 || has_offsets)
+      return {};
     coding.rows_per_table = tables->rows_each;
   }
   if (weight.scaling) {
     const auto scales = as_matrix(weight.shape, weight.scaling->blocks, length);
-    if (!scales || scales->across > RowCoding::kMaxScales || length / scales->across % together != 0) {
+    if (!scales || scales->across > RowCoding::kMaxScales ||
+        length / scales->across % together != 0) {
       return {};
     }
     coding.rows_per_scale = scales->rows_each;

@@ -1,8 +1,10 @@
 #include "data/tokenizer/pre_tokenizer.h"
 
+#include "base/fail.h"
 #include "data/tokenizer/byte_tokens.h"
 #include "data/tokenizer/metaspace.h"
 #include "data/tokenizer/pattern.h"
+#include "data/tokenizer/unicode_tables.h"
 
 namespace russet::data {
 namespace {
@@ -70,9 +72,9 @@ void add_byte_level(std::vector<PreTokenizer::Step>& steps, const Section& step)
   }
   if (step["use_regex"].flag(true)) {
     // The file leaves it implied that words are GPT-2's.
-    steps.emplace_back(SplitStep{Pattern(
-        Regex(R"('(?:[stmd]|re|ve|ll)| ?(?:\p{L}+|\p{N}+|[^\s\p{L}\p{N}]+)|\s+(?!\S)|\s+)",
-              step.name()))});
+    steps.emplace_back(SplitStep{
+        Pattern(Regex(R"('(?:[stmd]|re|ve|ll)| ?(?:\p{L}+|\p{N}+|[^\s\p{L}\p{N}]+)|\s+(?!\S)|\s+)",
+                      step.name()))});
   }
   steps.emplace_back([](TextPiece piece, OnPiece on_piece) {
     on_piece({to_byte_level(piece.text), piece.is_first});
@@ -111,7 +113,8 @@ PreTokenizer::PreTokenizer(const Section& section) {
     } else if (type == "Digits") {
       step.allow_only({"type", "individual_digits"});
       const bool singly = step["individual_digits"].flag();
-      steps_.emplace_back(SplitStep{Pattern(Regex(singly ? R"(\p{N})" : R"(\p{N}+)", step.name()))});
+      const std::string digits = fmt::format(R"([\p{{N}}{}]{})", kNewestNumbers, singly ? "" : "+");
+      steps_.emplace_back(SplitStep{Pattern(Regex(digits, step.name()))});
     } else {
       step.refuse(type, "Sequence, ByteLevel, Split, Digits and Metaspace");
     }

@@ -76,7 +76,8 @@ std::string translated(std::string_view rest, const std::string& name) {
                    ? std::min(rest.find('}'), rest.size() - 1) + 1
                    : 2;
     } else if (is_in_class) {
-      if (rest[0] == '[' || rest.starts_with("&&")) foreign = rest.substr(0, rest[0] == '[' ? 1 : 2);
+      if (rest[0] == '[' || rest.starts_with("&&"))
+        foreign = rest.substr(0, rest[0] == '[' ? 1 : 2);
       is_in_class = rest[0] != ']';
     } else if (rest[0] == '[') {
       is_in_class = true;

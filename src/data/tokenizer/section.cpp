@@ -73,7 +73,8 @@ std::vector<Section> Section::steps(std::string_view list) const {
 void Section::allow_only(std::initializer_list<std::string_view> keys) const {
   expect(value_->is_object(), "an object");
   for (auto entry = value_->begin(); entry != value_->end(); ++entry) {
-    if (entry->is_null() || std::find(keys.begin(), keys.end(), entry.key()) != keys.end()) continue;
+    if (entry->is_null() || std::find(keys.begin(), keys.end(), entry.key()) != keys.end())
+      continue;
     fail(ErrorCode::unsupported, "the setting {} is not supported", (*this)[entry.key()].name());
   }
 }

@@ -98,8 +98,9 @@ std::vector<int32_t> Tokenizer::encode(std::string_view text, bool add_special_t
     parts.added.after_normalizing().cut({parts.normalizer(piece.text), piece.is_first}, ids,
                                         on_normalized);
   };
-  at_place({.file = parts.path},
-           [&] { parts.added.before_normalizing().cut({text, true}, ids, on_raw); });
+  at_place({.file = parts.path}, [&] {
+    parts.added.before_normalizing().cut({text, true}, ids, on_raw);
+  });
 
   const std::vector<int32_t>& after = parts.post_processor.after;
   if (add_special_tokens) ids.insert(ids.end(), after.begin(), after.end());

@@ -12,6 +12,10 @@
 namespace russet::data {
 namespace {
 
+/// The joiners, and letters in circles and squares.
+constexpr CodeRange kOtherWordCharacters[] = {
+    {0x200C, 0x200D}, {0x24B6, 0x24E9}, {0x1F130, 0x1F149}, {0x1F150, 0x1F169}, {0x1F170, 0x1F189}};
+
 /// The entry of a sorted table that holds `code`, or null.
 template <typename Range, size_t Size>
 const Range* range_of(const Range (&table)[Size], char32_t code) {

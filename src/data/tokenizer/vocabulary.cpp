@@ -10,7 +10,8 @@ void Vocabulary::add(std::string_view token, int64_t id) {
   if (const auto other = token_of(id)) {
     fail(ErrorCode::bad_model, "the tokens '{}' and '{}' both have the id {}", *other, token, id);
   }
-  require(ids_.add(token, static_cast<int32_t>(id)).second, "the token '{}' is listed twice", token);
+  require(ids_.add(token, static_cast<int32_t>(id)).second, "the token '{}' is listed twice",
+          token);
   if (id >= end()) places_.resize(id + 1);
   places_[id] = static_cast<int32_t>(ends_.size());
   text_ += token;

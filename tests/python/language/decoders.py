@@ -29,7 +29,11 @@ _FOLDER = tempfile.TemporaryDirectory()
 def weights(flaw=None):
     """`noisy` changes one weight of the second layer, and `huge` makes it overflow fp16."""
     random = np.random.default_rng(0)
-    shapes = {"tokens": (VOCABULARY, WIDTH), "places": (CONTEXT, WIDTH), "head": (VOCABULARY, WIDTH)}
+    shapes = {
+        "tokens": (VOCABULARY, WIDTH),
+        "places": (CONTEXT, WIDTH),
+        "head": (VOCABULARY, WIDTH),
+    }
     shapes |= {f"{kind}{i}": (WIDTH, WIDTH) for kind in "qkvo" for i in range(LAYERS)}
     found = {name: 0.4 * random.standard_normal(shape) for name, shape in shapes.items()}
     if flaw == "noisy":

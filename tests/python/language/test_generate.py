@@ -53,7 +53,8 @@ def test_tokens_come_as_they_are_computed_and_generations_are_apart(model):
             next(generation)
             assert (generation.report.tokens, generation.report.stop) == (tokens[:count], None)
     with ThreadPoolExecutor(2) as pool:
-        assert [report.tokens for report in pool.map(finished, both)] == expected
+        assert [len(rest) for rest in pool.map(list, both)] == [len(each) - 3 for each in expected]
+    assert [generation.report.tokens for generation in both] == expected
 
 
 def test_a_generation_outlives_its_closed_model():
@@ -99,7 +100,12 @@ def test_the_usual_end_token_serves_if_no_file_names_one(model):
 
 @pytest.mark.parametrize(
     "options",
-    [{"temperature": 0.6}, {"top_k": 4}, {"top_p": 0.5}, {"top_k": 9, "top_p": 0.6, "temperature": 3}],
+    [
+        {"temperature": 0.6},
+        {"top_k": 4},
+        {"top_p": 0.5},
+        {"top_k": 9, "top_p": 0.6, "temperature": 3},
+    ],
     ids=str,
 )
 def test_draws_follow_the_distribution(model, options):
@@ -187,5 +193,7 @@ def test_the_command_streams_text_and_says_why_it_stopped():
     assert "stopped at the end of the context of 300" in done.stderr
     controls = {chr(code) for code in range(32)} - set("\n\t")
     assert controls & set(expected.text)
-    spelled = "".join(f"\\x{ord(c):02x}" if c in controls or c == "\x7f" else c for c in report["text"])
+    spelled = "".join(
+        f"\\x{ord(c):02x}" if c in controls or c == "\x7f" else c for c in report["text"]
+    )
     assert done.stdout == spelled + "\n"

@@ -94,7 +94,10 @@ def uses(x, rows, outputs):
     for weight, w in forms((inputs, outputs), out_axis=1):
         yield mb.matmul(x=x, y=weight), lambda x, _, w=w: x @ w
     for weight, w in forms((outputs, inputs, 1, 1)):
-        yield mb.conv(x=pixels, weight=weight), lambda x, _, w=w: (w[..., 0, 0] @ x.T)[None, :, None]
+        yield (
+            mb.conv(x=pixels, weight=weight),
+            lambda x, _, w=w: (w[..., 0, 0] @ x.T)[None, :, None],
+        )
     weight, w = scaled(integers("int4", outputs, inputs), (outputs, inputs // 32))
     yield mb.matmul(x=x, y=mb.transpose(x=weight, perm=[1, 0])), lambda x, _: x @ w.T
     yield (
@@ -114,8 +117,10 @@ def test_each_form_gives_numpys_result(count):
     check(cases, rtol=1e-3, atol=2e-3, **given)
 
 
-def test_a_weight_on_the_left_takes_vectors_and_stacks():
-    weight, vector, stack = (random(*s, dtype=np.float16) for s in [(2, 5, 9), (9,), (3, 1, 4, 9)])
+def test_a_weight_on_the_left_takes_columns_and_stacks():
+    weight, vector, stack = (
+        random(*s, dtype=np.float16) for s in [(2, 5, 9), (9, 1), (3, 1, 4, 9)]
+    )
     exact = weight.astype(np.float64)
 
     def cases(v, s):

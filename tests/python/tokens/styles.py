@@ -82,7 +82,9 @@ def as_bytes(**options):
 
 
 def with_added_tokens(tokenizer):
-    tokenizer.add_special_tokens([AddedToken("<mask>", lstrip=True), AddedToken("<e>", rstrip=True)])
+    tokenizer.add_special_tokens(
+        [AddedToken("<mask>", lstrip=True), AddedToken("<e>", rstrip=True)]
+    )
     tokenizer.add_tokens(
         [
             AddedToken("the", single_word=True, normalized=False),
@@ -134,7 +136,19 @@ STYLES = {
 def random_texts(count, seed=0):
     """Words, spaces, marks, added tokens and characters from every plane, side by side."""
     rng = random.Random(seed)
-    tokens = [*SPECIALS, "<mask>", "<e>", "<e>x", "the", "你好", "é a", "'s", "'LL", "'\u017f", "12"]
+    tokens = [
+        *SPECIALS,
+        "<mask>",
+        "<e>",
+        "<e>x",
+        "the",
+        "你好",
+        "é a",
+        "'s",
+        "'LL",
+        "'\u017f",
+        "12",
+    ]
 
     def excerpt(text):
         start = rng.randrange(len(text))

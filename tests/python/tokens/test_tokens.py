@@ -5,6 +5,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import numpy as np
 import pytest
 from tokenizers import Regex, Tokenizer, decoders
 from tokenizers import normalizers as norm
@@ -60,6 +61,22 @@ def test_each_style(load, style):
     assert ours.encode("a <s> b", add_special_tokens=False) == bare
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"pre_tokenizer": pre.Sequence([pre.Digits(), as_bytes(use_regex=True)])},
+        {"pre_tokenizer": pre.Sequence([split(r"\p{Lu}|\p{Ll}\p{M}|\p{M}|a\p{P}"), as_bytes()])},
+        {"normalizer": norm.NFC()},
+        {"normalizer": norm.NFKD()},
+    ],
+)
+def test_characters_that_versions_of_unicode_disagree_on(load, parts):
+    codes = [*range(0x80, 0x3400), *range(0xA400, 0xAC00), *range(0x10000, 0x20000)]
+    text = "".join(f"a{chr(code)}\u0334 " for code in codes)
+    ours, theirs = load(byte_level(as_bytes(), **parts))
+    assert np.array_equal(ours.encode(text), theirs.encode(text).ids)
+
+
 @pytest.mark.parametrize("invert", [False, True])
 @pytest.mark.parametrize(
     "behavior", ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
@@ -88,8 +105,12 @@ def test_other_pre_tokenizers(load, step):
 @pytest.mark.parametrize("scheme", ["always", "first", "never"])
 def test_metaspace(load, scheme, splits):
     steps = [pre.Digits(), pre.Metaspace(prepend_scheme=scheme, split=splits)]
-    decoder = decoders.Sequence([decoders.Metaspace(prepend_scheme=scheme), decoders.ByteFallback()])
-    tokenizer = byte_fallback(pre_tokenizer=pre.Sequence(steps), decoder=decoder, post_processor=None)
+    decoder = decoders.Sequence(
+        [decoders.Metaspace(prepend_scheme=scheme), decoders.ByteFallback()]
+    )
+    tokenizer = byte_fallback(
+        pre_tokenizer=pre.Sequence(steps), decoder=decoder, post_processor=None
+    )
     check(*load(tokenizer), random_texts(100))
 
 
