@@ -19,8 +19,10 @@ MODEL, DATA = DIGITS / "digits.mlpackage", DIGITS / "calibration.npz"
 def parameters(name, function):
     for position, each in enumerate(inspect.signature(function).parameters.values()):
         place = "" if each.kind == each.KEYWORD_ONLY else f" at {position}"
-        default = "" if each.default is each.empty else f" = {each.default!r}"
-        yield f"{name}({each.name}{place}{default})"
+        # A caller who had to pass it still may.
+        yield f"{name}({each.name}{place})"
+        if each.default is not each.empty:
+            yield f"{name}({each.name}{place} = {each.default!r})"
 
 
 def python_facts():
