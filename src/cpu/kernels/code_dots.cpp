@@ -348,6 +348,7 @@ HWY_NOINLINE void dot_as(const float* x, const Weights& weights, Span columns, f
 }  // namespace
 
 void dot_codes(const float* x, const Weights& weights, Span columns, float* sums) {
+  if (dot_nibbles(x, weights, columns, sums)) return;
   const int bits = bit_width(weights.dtype);
   if (!weights.coded->palette) {
     return (bits == 4 ? dot_as<IntegerCodes<4>> : dot_as<IntegerCodes<8>>)(x, weights, columns,

@@ -99,6 +99,8 @@ int64_t gemv_columns(const Product& product, int64_t threads);
 void gemv(const Product& product, Span columns);
 /// The dot products of `x` with some whole rows of weights that have a row_coding.
 void dot_codes(const float* x, const Weights& weights, Span columns, float* sums);
+/// The same, for the palettes that this processor has a faster way for. False for any others.
+bool dot_nibbles(const float* x, const Weights& weights, Span columns, float* sums);
 
 inline constexpr int64_t kCacheLine = 64;
 

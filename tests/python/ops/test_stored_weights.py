@@ -75,6 +75,7 @@ def forms(shape, out_axis=0):
     for bits in WIDTHS:
         yield palettized(bits, shape, groups)
     yield palettized(4, shape, whole)
+    yield scaled(palettized(4, shape, groups), channels)
     yield palettized(4, shape, blocks(1, 2))
     yield scaled(palettized(6, shape, groups), channels)
     yield palettized(4, shape, groups, int8_tables(4, whole))
@@ -106,9 +107,9 @@ def uses(x, rows, outputs):
     )
 
 
-@pytest.mark.parametrize("count", [1, 7])
-def test_each_form_gives_numpys_result(count):
-    given = {"x": random(count, 160, dtype=np.float16, seed=2) / 8, "rows": np.int32([69, 0, 3])}
+@pytest.mark.parametrize(("count", "depth"), [(1, 160), (2, 192), (7, 160)])
+def test_each_form_gives_numpys_result(count, depth):
+    given = {"x": random(count, depth, dtype=np.float16, seed=2) / 8, "rows": np.int32([69, 0, 3])}
 
     def cases(x, rows):
         for value, expect in uses(x, rows, outputs=70):
