@@ -80,8 +80,10 @@ def rows(gguf: Path, models: list[Path], threads: int, args: Namespace) -> Itera
     timers: dict[Path, Callable[[], Speed]] = {gguf: partial(time_llama, gguf, threads, args)}
     timers |= {model: partial(time_russet, model, threads, args) for model in models}
     weights = llama_bench(gguf, args, "-p", 0, "-n", 1)["model_size"]
-    limit = bandwidth(threads)
+    # Neighbours on the host only ever lower it.
+    limit = max(bandwidth(threads) for _ in range(3))
     speeds = take_turns(timers, args.rounds)
+    limit = max(limit, bandwidth(threads))
     for model in models:
         peer = args.package if model == args.chunks else gguf
         shares = (

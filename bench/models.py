@@ -63,9 +63,9 @@ def _image_classifier(name: str, samples: Sampler, transformer: bool = False) ->
     )
 
 
-def _resnet18() -> Definition:
+def _timm(name: str) -> Definition:
     return Definition(
-        lambda: timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True),
+        lambda: timm.create_model(f"hf_hub:timm/{name}", pretrained=True),
         _IMAGENET_PIXELS,
         datasets.image_labels,
     )
@@ -166,7 +166,8 @@ def _distilgpt2() -> Definition:
 
 
 MODELS = {
-    "resnet18": _resnet18(),
+    "resnet18": _timm("resnet18.a1_in1k"),
+    "mobilenetv3": _timm("mobilenetv3_large_100.ra_in1k"),
     "resnet50": _image_classifier("microsoft/resnet-50", _IMAGENET_PIXELS),
     "distilbert": _distilbert(),
     "linear": _linear_stack(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "command.h"
 #include "options.h"
@@ -32,19 +33,77 @@ void parse_pruning(std::string_view text, Pruning& pruning) {
       fmt::format("--prune takes a fraction such as 0.5, or N:M such as 2:4, not '{}'", text));
 }
 
+void print_overview(const CompressReport& report, bool is_text) {
+  Table rows = size_rows(report);
+  if (report.bits_per_weight > 0) {
+    rows.push_back(
+        {"Bits a weight", fmt::format("{:.2f}, with tables and scales", report.bits_per_weight)});
+  }
+  if (report.samples > 0) {
+    rows.push_back({"Calibrated on", format_count(report.samples, is_text ? "window" : "sample")});
+  }
+  if (!report.config.empty()) rows.push_back({"Config", report.config});
+  print_table(rows);
+}
+
+void print_loss(const CompressReport& report, bool is_text) {
+  Table rows;
+  for (const LayerLoss& layer : report.worst_layers) {
+    rows.push_back(
+        {qualified(layer.function, layer.name), fmt::format("{:.1f} dB", layer.snr), layer.change});
+  }
+  if (!rows.empty()) {
+    print_heading("Worst layers, on the data that they were fitted to");
+    print_table(rows);
+  }
+  if (!report.loss) {
+    if (report.samples > 0) print_line("The loss was not measured: there was no data to hold out.");
+    return;
+  }
+  const CompressLoss& loss = *report.loss;
+  rows.clear();
+  if (loss.kl_mean && loss.perplexity_before && loss.perplexity_after) {
+    rows = {
+        {"Mean KL divergence", fmt::format("{:.4f}", *loss.kl_mean)},
+        {"Perplexity", fmt::format("{:.2f}, from {:.2f} ({:+.1f}%)", *loss.perplexity_after,
+                                   *loss.perplexity_before,
+                                   100 * (*loss.perplexity_after / *loss.perplexity_before - 1))}};
+  }
+  for (const OutputAccuracy& output : loss.outputs) {
+    rows.push_back({qualified(output.function, output.name), describe(output)});
+  }
+  print_heading("Against the original, on " +
+                format_count(loss.samples, is_text ? "held-out window" : "held-out sample"));
+  print_table(rows);
+}
+
 class CompressCommand : public Command {
  public:
   void declare(Arguments& arguments) override {
     arguments.describe("Palettize, prune or decompress a model's weights, or turn it into fp16",
                        "russet compress model.mlpackage --palettize 4 -o small.mlpackage");
     add_model(arguments, model_);
-    arguments.text("-o,--output", "OUT.mlpackage", output_, "Where to write the result",
+    arguments.text("-o,--output", "OUT", output_,
+                   "Where to write the result: an .mlpackage, or a folder for a language model's",
                    Need::required);
+    data_.declare(arguments, Need::optional);
+    add_text(
+        arguments, text_, Need::optional,
+        "Calibrate on the first N samples or windows (default: 128 samples, or 32,768 tokens)");
     arguments.choice("--palettize", options_.palettize.bits,
                      {{"1", 1}, {"2", 2}, {"3", 3}, {"4", 4}, {"6", 6}, {"8", 8}},
                      "Store weights as indices of so many bits into a k-means table");
     arguments.integer("--group-size", options_.palettize.group_size, 1, 1 << 30,
                       "Output channels that share a table (default: all)");
+    arguments.choice("--channel-scales", options_.palettize.channel_scales,
+                     {{"auto", std::nullopt}, {"on", true}, {"off", false}},
+                     "Give a palette a scale for each output channel; auto does with data");
+    arguments.number("--bits", "AVERAGE", options_.bits,
+                     "With data: choose each weight's form, for so many bits a weight");
+    arguments.text("--size", "BYTES", size_,
+                   "The same, for an output of at most this size, such as 400M");
+    arguments.text("--save-config", "FILE", options_.save_config,
+                   "Where to write that choice (default: OUT.config.yaml)");
     arguments.text("--prune", "FRACTION|N:M", pruning_,
                    "Drop this share of each weight, or the N least of every M input channels");
     arguments.integer("--prune-block", options_.prune.block, 1, 1 << 30,
@@ -55,18 +114,25 @@ class CompressCommand : public Command {
     add_config(arguments, options_.config);
     add_threads(arguments, options_.threads);
     add_force(arguments, options_.force);
+    add_json(arguments, json_);
     add_quiet(arguments, quiet_);
   }
 
   Exit run() override {
     if (!pruning_.empty()) parse_pruning(pruning_, options_.prune);
+    if (!size_.empty()) options_.size = parse_size(size_, "--size");
+    options_.max_samples = std::exchange(text_.max_samples, 0);
+    const std::unique_ptr<SampleSource> samples = data_.open();
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
-    const CompressReport report = compress(model_, output_, options_);
+    const CompressReport report = has_text(text_, samples.get())
+                                      ? compress_text(model_, text_, output_, options_)
+                                      : compress(model_, samples.get(), output_, options_);
     progress.clear();
-    if (quiet_) return Exit::done;
+    if (json_) print(to_json(report) + "\n");
+    if (json_ || quiet_) return Exit::done;
     print_heading(fmt::format("Wrote {} in {}", output_, format_seconds(report.seconds)));
-    print_table(size_rows(report));
+    print_overview(report, !text_.path.empty());
     print_remarks("Changed", report.ops, &CompressOutcome::change);
     print_remarks("Skipped", report.ops, &CompressOutcome::skipped_because);
     print_not_done(report.not_done);
@@ -74,6 +140,9 @@ class CompressCommand : public Command {
     if (std::none_of(report.ops.begin(), report.ops.end(), is_changed)) {
       print_line("Nothing was changed.");
     }
+    print_loss(report, !text_.path.empty());
+    if (!report.warnings.empty()) print_heading("On a device");
+    for (const std::string& warning : report.warnings) print_line("  " + warning);
     return Exit::done;
   }
 
@@ -81,7 +150,11 @@ class CompressCommand : public Command {
   std::string model_;
   std::string output_;
   std::string pruning_;
+  std::string size_;
+  DataOptions data_;
+  Text text_;
   CompressOptions options_;
+  bool json_ = false;
   bool quiet_ = false;
 };
 

@@ -73,14 +73,13 @@ void add_tokenizer(Arguments& arguments, std::string& path) {
                  "A tokenizer.json or its folder (default: the one in or beside the model)");
 }
 
-void add_text(Arguments& arguments, Text& text, Need need) {
+void add_text(Arguments& arguments, Text& text, Need need, const std::string& limit_help) {
   arguments.text("--text", "FILE", text.path,
                  "For a language model: UTF-8 text, or token ids in an .npy", need);
   add_tokenizer(arguments, text.tokenizer);
   arguments.integer("--window", text.window, 2, 1 << 30,
                     "Tokens in a window of the text (default: 512, or the context if less)");
-  arguments.integer("--max-samples", text.max_samples, 1, 1 << 30,
-                    "Use only the first N windows of the text");
+  arguments.integer("--max-samples", text.max_samples, 1, 1 << 30, limit_help);
 }
 
 bool has_text(const Text& text, const SampleSource* samples) {

@@ -30,7 +30,8 @@ void add_weights(Arguments& arguments, WeightFormat& format, Granularity& granul
 void add_language_model(Arguments& arguments, std::string& path);
 void add_tokenizer(Arguments& arguments, std::string& path);
 /// --text, --tokenizer, --window and --max-samples.
-void add_text(Arguments& arguments, Text& text, Need need);
+void add_text(Arguments& arguments, Text& text, Need need,
+              const std::string& limit_help = "Use only the first N windows of the text");
 /// Whether --text was given. Throws if what goes with it was given alone, or --data was too.
 bool has_text(const Text& text, const SampleSource* samples);
 

@@ -39,13 +39,6 @@ void print_overview(const QuantizeReport& report) {
   print_table(rows);
 }
 
-std::string describe(const OutputAccuracy& output) {
-  if (output.agreement) return fmt::format("{:.0f}% the same", *output.agreement * 100);
-  if (!output.snr) return "its shape differs";
-  if (*output.snr == INFINITY) return "identical";
-  return fmt::format("SNR {:.1f} dB", *output.snr);
-}
-
 void print_check(const QuantizeReport& report) {
   Table rows;
   for (const OutputAccuracy& output : report.outputs) {

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "russet/quantize.h"
 #include "terminal.h"
 
 // The parts of a summary that the commands which write a compressed model share.
@@ -42,6 +44,13 @@ void print_remarks(std::string_view heading, const std::vector<Outcome>& ops,
   if (rows.empty()) return;
   print_heading(heading);
   print_table(rows);
+}
+
+inline std::string describe(const OutputAccuracy& output) {
+  if (output.agreement) return fmt::format("{:.0f}% the same", *output.agreement * 100);
+  if (!output.snr) return "its shape differs";
+  if (*output.snr == INFINITY) return "identical";
+  return fmt::format("SNR {:.1f} dB", *output.snr);
 }
 
 inline void print_not_done(const std::vector<std::string>& sentences) {

@@ -53,7 +53,7 @@ def runs(values: Mapping[int, int]) -> Iterator[tuple[int, int, int]]:
 
 def categories() -> dict[str, str]:
     """Of the assigned characters, as its regular expressions see them."""
-    found = {}
+    found: dict[str, str] = {}
     text = "".join(ALL)
     for category in sorted(set(map(unicodedata.category, ALL)) - {"Cn", "Co"}):
         split = pre_tokenizers.Split(Regex(rf"\P{{{category}}}+"), "removed")

@@ -8,6 +8,8 @@
 #include "russet/fields.h"
 #include "russet/progress.h"
 #include "russet/quantize.h"
+#include "russet/samples.h"
+#include "russet/text.h"
 
 namespace russet {
 
@@ -53,11 +55,14 @@ struct Palettization {
   PaletteMethod method = PaletteMethod::kmeans;
   /// The axis to group in place of the output's. It may count from the end.
   std::optional<int> group_axis;
+  /// Gives each output channel a scale, and makes the tables int8. That needs iOS18. By default it
+  /// is on if there is data and fewer than 8 bits.
+  std::optional<bool> channel_scales;
 
   bool is_on() const { return bits != 0; }
   auto operator<=>(const Palettization&) const = default;
 
-  RUSSET_FIELDS(bits, group_size, method, group_axis)
+  RUSSET_FIELDS(bits, group_size, method, group_axis, channel_scales)
 };
 
 /// The steps that are asked for happen in the order of the fields.
@@ -81,8 +86,18 @@ struct CompressOptions {
   bool force = false;
   ProgressCallback progress;
 
+  /// A budget, in place of a palette: the mean bits of a weight, or the bytes of the whole output.
+  /// Each weight then gets the form that is worth its bytes. It needs data.
+  std::optional<double> bits;
+  std::optional<int64_t> size;
+  /// Where a budget writes its choice, as a configuration file. By default that is beside the
+  /// output, and ends in .config.yaml.
+  std::string save_config;
+  /// The samples to calibrate on. 0 is 128. A text has its own limit, of which 0 is 32,768 tokens.
+  int max_samples = 0;
+
   RUSSET_FIELDS(decompress, fp16, prune, palettize, weights, granularity, block_size, config,
-                threads, force, progress)
+                threads, force, progress, bits, size, save_config, max_samples)
 };
 
 /// What one step did to an op or to one of its weights.
@@ -98,6 +113,29 @@ struct CompressOutcome {
   RUSSET_FIELDS(function, name, type, change, skipped_because)
 };
 
+/// The result against the original, on data that calibration did not see.
+struct CompressLoss {
+  /// Samples, or windows of a text.
+  int64_t samples = 0;
+  /// These three are for a text. The KL divergence is in nats.
+  std::optional<double> kl_mean;
+  std::optional<double> perplexity_before;
+  std::optional<double> perplexity_after;
+  std::vector<OutputAccuracy> outputs;
+
+  RUSSET_FIELDS(samples, kl_mean, perplexity_before, perplexity_after, outputs)
+};
+
+struct LayerLoss {
+  std::string function;
+  std::string name;
+  std::string change;
+  /// In decibels: a low estimate for its output, from the damped Hessian.
+  double snr = 0;
+
+  RUSSET_FIELDS(function, name, change, snr)
+};
+
 struct CompressReport {
   int64_t bytes_before = 0;
   int64_t bytes_after = 0;
@@ -108,13 +146,38 @@ struct CompressReport {
   double seconds = 0;
   /// A sentence for each thing that was asked for and not done, unless `ops` says so.
   std::vector<std::string> not_done;
+  /// Over all weights, those left in float too, with their tables and scales.
+  double bits_per_weight = 0;
+  /// The samples, or windows of a text, that it calibrated on.
+  int64_t samples = 0;
+  /// Set if there was data enough to hold some out.
+  std::optional<CompressLoss> loss;
+  /// A few, the worst first.
+  std::vector<LayerLoss> worst_layers;
+  /// A sentence for each form of weight in the result that is known to leave the Neural Engine.
+  std::vector<std::string> warnings;
+  /// The configuration file that a budget wrote.
+  std::string config;
 
   RUSSET_FIELDS(bytes_before, bytes_after, minimum_os_before, minimum_os_after, ops, seconds,
-                not_done)
+                not_done, bits_per_weight, samples, loss, worst_layers, warnings, config)
 };
 
-/// Writes a compressed copy of `model` to `output`, an .mlpackage that appears whole or not at all.
+/// Writes a compressed copy of `model` to `output`, which appears whole or not at all. That is an
+/// .mlpackage or, for a language model's folder, a folder with the files that go with the model.
 CompressReport compress(const std::string& model, const std::string& output,
                         const CompressOptions& options);
+
+/// The same, but weights are fitted to each layer's output on the samples, which may be null. Those
+/// that it uses are held in memory.
+CompressReport compress(const std::string& model, SampleSource* samples, const std::string& output,
+                        const CompressOptions& options);
+
+/// The same, for a language model and a text.
+CompressReport compress_text(const std::string& model, const Text& text, const std::string& output,
+                             const CompressOptions& options);
+
+/// What `russet compress --json` prints.
+std::string to_json(const CompressReport& report);
 
 }  // namespace russet

@@ -71,6 +71,14 @@ nb::object compare_on_text(nb::handle given) {
               arguments.options<CompareOptions>());
 }
 
+nb::object compress_on_text(nb::handle given) {
+  Arguments arguments(given);
+  const std::string model = arguments.path("model");
+  const std::string output = arguments.path("output");
+  const auto text = arguments.get<Text>("text");
+  return call(compress_text, model, text, output, arguments.options<CompressOptions>());
+}
+
 /// Binds `work(model)`.
 template <typename Work>
 void bind_query(nb::module_& module, const char* name, Work work) {
@@ -135,9 +143,7 @@ void bind_commands(nb::module_& module) {
                                      return calibrate(model, needed(samples), output, options);
                                    });
   bind_with_path<CompressOptions>(module, "compress", "output",
-                                  [](auto& model, auto*, auto& output, auto& options) {
-                                    return compress(model, output, options);
-                                  });
+                                  [](auto&... given) { return compress(given...); });
   bind_with_path<FixOptions>(module, "fix", "output",
                              [](auto&... given) { return to_json(fix(given...)); });
   bind_with_path<CompareOptions>(module, "compare", "other",
@@ -149,6 +155,8 @@ void bind_commands(nb::module_& module) {
   bind_on_text<CheckOptions>(module, "check_text",
                              [](auto&... given) { return to_json(check_text(given...)); });
   module.def("compare_text", compare_on_text);
+  module.def("compress_text", compress_on_text);
+  module.def("parse_size", [](const std::string& text) { return parse_size(text, "size"); });
 
   module.def("extract", extract_partitions);
   module.def("merge_statistics", merge_files);

@@ -6,7 +6,7 @@ from ._cache import cache, prepare
 from ._calibrate import CalibrateReport, calibrate, merge_statistics
 from ._check import CheckReport, DeviceWarning, Finding, FixReport, Repair, check, fix
 from ._compare import compare
-from ._compress import CompressOutcome, CompressReport, compress
+from ._compress import CompressLoss, CompressOutcome, CompressReport, LayerLoss, compress
 from ._description import FeatureDescription, Interface, Metadata
 from ._error import Error, Place
 from ._evaluate import EvaluateReport, evaluate
@@ -32,6 +32,7 @@ __version__: str = _russet.version()
 __all__ = [
     "CalibrateReport",
     "CheckReport",
+    "CompressLoss",
     "CompressOutcome",
     "CompressReport",
     "DeviceWarning",
@@ -45,6 +46,7 @@ __all__ = [
     "Generation",
     "Interface",
     "LanguageModel",
+    "LayerLoss",
     "Metadata",
     "Model",
     "OpOutcome",

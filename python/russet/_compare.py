@@ -40,7 +40,7 @@ def compare(
         samples: A path, or an iterable of dicts, which is read once.
         text, tokenizer, window, max_samples: As for `evaluate`, in place of samples. The models are
             then language models with one vocabulary.
-        min_agreement: The result's "passed" is False unless this share of a text's top tokens agree.
+        min_agreement: "passed" is False unless this share of a text's top tokens agree.
         min_snr: The result's "passed" is False unless every output reaches this many decibels.
         layers: Compares the layers too. Outputs alone take less time and memory.
         html: Where to write the report as one page.

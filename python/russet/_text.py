@@ -81,7 +81,7 @@ def with_text(arguments: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(text, (str, bytes, os.PathLike)):
         tokens: list[int] | None = token_ids(text)
     else:
-        tokens = None if codec is None else encode_file(text, codec)
+        tokens = None if codec is None else encode_file(os.fsdecode(text), codec)
     native["text"] = {
         "path": text if tokens is None else None,
         "tokens": tokens,

@@ -1,47 +1,221 @@
 #include "russet/compress.h"
 
+#include <algorithm>
+#include <set>
+
 #include "api/backends.h"
 #include "api/checked_output.h"
 #include "api/inputs.h"
+#include "api/model_bundle.h"
+#include "base/file_writer.h"
 #include "base/heartbeat.h"
 #include "base/paths.h"
 #include "base/report_progress.h"
 #include "base/staged_output.h"
 #include "base/stopwatch.h"
-#include "optimize/passes.h"
+#include "check/checker.h"
+#include "formats/package_writer.h"
+#include "ir/stages.h"
 #include "optimize/recipe/account.h"
 #include "optimize/recipe/resolve.h"
+#include "optimize/search/budget.h"
+#include "optimize/search/compression.h"
+#include "optimize/weights/footprint.h"
+#include "optimize/weights/shared_copies.h"
 
 namespace russet {
+namespace {
+
+using Data = std::unique_ptr<optimize::CalibrationData>;
+using OpenData = std::function<Data(const language::Parts&, const runtime::SessionOptions&,
+                                    const CompressOptions&)>;
+
+language::Parts read_programs(const std::string& path, const ProgressCallback& progress) {
+  language::Parts parts(path, progress);
+  for (const ir::Model& part : parts.models) {
+    at_place({.file = part.path}, [&] { ir::require_program(part, "compress"); });
+  }
+  return parts;
+}
+
+std::string minimum_os_of(const language::Parts& parts) {
+  const auto newest = std::ranges::max_element(parts.models, {}, &ir::Model::specification_version);
+  return std::string(ir::minimum_os(newest->specification_version));
+}
+
+/// What `check` has against the forms of the weights, once for each rule.
+std::vector<std::string> weight_warnings(const language::Parts& parts) {
+  const rules::Checker checker({});
+  std::set<std::string> warnings;
+  for (const ir::Model& part : parts.models) {
+    for (const rules::Hit& hit : checker.find(part, nullptr)) {
+      if (hit.op == nullptr || !hit.op->is_constexpr()) continue;
+      warnings.insert(
+          fmt::format("{} ({}); {}", hit.finding.cause, hit.finding.rule, hit.finding.remedy));
+    }
+  }
+  return {warnings.begin(), warnings.end()};
+}
+
+/// One call of compress(). Nothing is staged until it is about to be written, so that a kill during
+/// the long work before leaves nothing behind.
+class Compression {
+ public:
+  Compression(const std::string& model, const std::string& output, const CompressOptions& options,
+              const std::vector<std::string>& inputs)
+      : options_(options),
+        heartbeat_(options_.progress),
+        output_(output),
+        session_(api::open_backend({.threads = options.threads})),
+        parts_(read_programs(model, options_.progress)),
+        bundle_(parts_, model, output) {
+    api::check_apart_from(output, inputs);
+    api::check_apart_from(output, parts_.layout.parts);
+    stage_output();
+    if (!options.bits && !options.size) return;
+    report_.config = options.save_config;
+    if (report_.config.empty()) {
+      const std::string name = name_of(output);
+      const std::string stem = name.substr(0, name.rfind(".mlpackage"));
+      report_.config = output.substr(0, output.rfind(name)) + stem + ".config.yaml";
+    }
+    api::check_apart_from(report_.config, inputs);
+    require_argument(!is_within(absolute_path(report_.config), absolute_path(output)),
+                     "the config must be saved outside the output");
+    stage_config();
+  }
+
+  CompressReport run(const OpenData& open_data) && {
+    optimize::Recipe recipe = optimize::resolve(options_, parts_.models, open_data != nullptr);
+    report_.bytes_before = bundle_.source_bytes();
+    report_.minimum_os_before = minimum_os_of(parts_);
+    // This also keeps the files mapped, so that an overwrite is noticed however late it comes.
+    const language::Parts original = parts_;
+    optimize::Outcomes outcomes =
+        optimize::prepare_parts(parts_.models, optimize::by_part(recipe, parts_.models),
+                                *session_.backend, options_.progress);
+
+    if (open_data) std::ranges::for_each(parts_.models, optimize::share_copies_between_functions);
+    const Data data = open_data ? open_data(parts_, session_, options_) : nullptr;
+    std::string config;
+    if (!report_.config.empty()) {
+      config = spend_budget(recipe, *data);
+      recipe = optimize::resolve_config(config, parts_.models);
+    }
+    const std::vector<optimize::Recipe> recipes = optimize::by_part(recipe, parts_.models);
+    optimize::EncodedWeights fitted;
+    if (data) {
+      fitted = optimize::fit_weights(parts_.models, recipes, *data, parent_of(output_), session_,
+                                     options_.progress);
+      report_.samples = data->count();
+    }
+    // The data goes on pointing at the models that it was opened for.
+    std::vector<ir::Model> result = data ? parts_.models : std::move(parts_.models);
+    std::ranges::move(
+        optimize::compress_parts(result, recipes, fitted, *session_.backend, options_.progress),
+        std::back_inserter(outcomes));
+    report_.ops = optimize::compress_outcomes(outcomes);
+    report_.not_done = optimize::unmet_requests(recipe, outcomes);
+    report_.worst_layers = optimize::worst_layers(outcomes);
+
+    StagedOutput staged = stage_output();
+    bundle_.write(staged.path(), [&](size_t part, const std::string& folder) {
+      write_checked_package(std::move(result[part]), folder, options_.progress);
+    });
+    const language::Parts written = describe(staged.path());
+    if (data) report_.loss = data->measure(original, written);
+    publish(staged, config);
+    report_.seconds = stopwatch_.seconds();
+    return std::move(report_);
+  }
+
+ private:
+  // Each throws if the destination cannot be written.
+  StagedOutput stage_output() const {
+    return {output_, StagedOutput::Kind::folder, options_.force, bundle_.names()};
+  }
+  StagedOutput stage_config() const {
+    return {report_.config, StagedOutput::Kind::file, options_.force};
+  }
+
+  std::string spend_budget(const optimize::Recipe& recipe, optimize::CalibrationData& data) const {
+    const optimize::BudgetSearch search(parts_, optimize::by_part(recipe, parts_.models), options_,
+                                        session_);
+    int64_t other_bytes = 0;
+    if (options_.size) {
+      const StagedOutput trial = stage_output();
+      std::vector<ir::Model> hollow = search.hollow_models();
+      bundle_.write(trial.path(), [&](size_t part, const std::string& folder) {
+        formats::write_package(std::move(hollow[part]), folder, options_.progress);
+      });
+      other_bytes = size_on_disk(trial.path());
+    }
+    return search.choose(other_bytes, data, parent_of(output_), options_.progress);
+  }
+
+  /// Reads back what was written, and reports on that.
+  language::Parts describe(const std::string& folder) {
+    language::Parts written = bundle_.read(folder);
+    report_.bytes_after = size_on_disk(folder);
+    if (options_.size && report_.bytes_after > *options_.size) {
+      report_.not_done.push_back(
+          fmt::format("the size was passed by {} bytes", report_.bytes_after - *options_.size));
+    }
+    report_.minimum_os_after = minimum_os_of(written);
+    report_.warnings = weight_warnings(written);
+    const optimize::Footprint footprint = optimize::footprint_of(written.models);
+    if (footprint.elements > 0) {
+      report_.bits_per_weight =
+          8 * static_cast<double>(footprint.bytes) / static_cast<double>(footprint.elements);
+    }
+    return written;
+  }
+
+  void publish(StagedOutput& staged, const std::string& config) const {
+    report_progress(options_.progress, {.stage = "saving"});
+    if (config.empty()) return staged.publish();
+    StagedOutput file = stage_config();
+    write_file(file.path(), config);
+    staged.publish();
+    file.publish();
+  }
+
+  const Stopwatch stopwatch_;
+  CompressOptions options_;
+  const Heartbeat heartbeat_;
+  const std::string& output_;
+  const runtime::SessionOptions session_;
+  language::Parts parts_;
+  const api::ModelBundle bundle_;
+  CompressReport report_;
+};
+
+}  // namespace
 
 CompressReport compress(const std::string& model, const std::string& output,
                         const CompressOptions& options) {
-  CompressOptions chosen = options;
-  const Heartbeat heartbeat(chosen.progress);
-  const Stopwatch stopwatch;
-  check_package_output(output, model, nullptr);
-  api::check_apart_from(output, {chosen.config});
-  const runtime::SessionOptions session = api::open_backend({.threads = chosen.threads});
-  StagedOutput staged(output, StagedOutput::Kind::folder, chosen.force);
+  require_argument(options.max_samples == 0, "a number of samples needs sample data or a text");
+  return Compression(model, output, options, {model, options.config}).run({});
+}
 
-  const ir::Model original = api::read_program(model, {}, "compress", chosen.progress);
-  const optimize::Recipe recipe = optimize::resolve(chosen, original);
-  optimize::Rewritten result =
-      optimize::run_passes(original, recipe, {}, *session.backend, chosen.progress);
+CompressReport compress(const std::string& model, SampleSource* samples, const std::string& output,
+                        const CompressOptions& options) {
+  if (samples == nullptr) return compress(model, output, options);
+  return Compression(model, output, options, {model, options.config, samples->path()})
+      .run([&](auto& parts, auto& session, auto& chosen) {
+        return optimize::open_calibration_samples(parts, *samples, chosen.max_samples, session,
+                                                  chosen.progress);
+      });
+}
 
-  CompressReport report{
-      .bytes_before = size_on_disk(model),
-
-      .minimum_os_before = std::string(ir::minimum_os(original.specification_version)),
-      .minimum_os_after = std::string(ir::minimum_os(result.model.specification_version)),
-      .ops = optimize::compress_outcomes(result.outcomes),
-      .not_done = optimize::unmet_requests(recipe, result.outcomes)};
-  write_checked_package(std::move(result.model), staged.path(), chosen.progress);
-  report.bytes_after = size_on_disk(staged.path());
-  report_progress(chosen.progress, {.stage = "saving"});
-  staged.publish();
-  report.seconds = stopwatch.seconds();
-  return report;
+CompressReport compress_text(const std::string& model, const Text& text, const std::string& output,
+                             const CompressOptions& options) {
+  Text limited = text;
+  if (limited.max_samples == 0) limited.max_samples = options.max_samples;
+  return Compression(model, output, options, {model, options.config, text.path, text.tokenizer})
+      .run([&](auto& parts, auto& session, auto& chosen) {
+        return optimize::open_calibration_text(parts, limited, session, chosen.progress);
+      });
 }
 
 }  // namespace russet

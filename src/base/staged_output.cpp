@@ -43,7 +43,7 @@ bool still_names(const std::string& path, const Descriptor& folder) {
          named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }
 
-bool holds_only(const std::string& folder, std::initializer_list<std::string_view> allowed) {
+bool holds_only(const std::string& folder, const std::vector<std::string>& allowed) {
   const std::vector<std::string> names = list_folder(folder);
   return std::all_of(names.begin(), names.end(), [&](const std::string& name) {
     return std::find(allowed.begin(), allowed.end(), name) != allowed.end();
@@ -116,6 +116,7 @@ struct StagedOutput::Impl {
   std::string destination;
   Kind kind = Kind::file;
   bool replace = false;
+  std::vector<std::string> own_names;
   std::string staging;
   std::string output;
   Descriptor lock;
@@ -136,8 +137,12 @@ struct StagedOutput::Impl {
     if (kind == Kind::file && found != PathKind::file) {
       refuse(destination, "this already exists and is not a regular file, so it is never replaced");
     }
-    if (kind == Kind::folder && (found != PathKind::folder || !is_package_or_empty(destination))) {
-      refuse(destination, "this already exists and is not a package, so it is never replaced");
+    if (kind == Kind::folder &&
+        (found != PathKind::folder ||
+         !(is_package_or_empty(destination) || holds_only(destination, own_names)))) {
+      refuse(destination,
+             fmt::format("this already exists and is not {}, so it is never replaced",
+                         own_names.empty() ? "a package" : "a folder of the same files"));
     }
     if (!replace) refuse(destination, "this already exists; the force option replaces it");
     return true;
@@ -187,7 +192,8 @@ struct StagedOutput::Impl {
   }
 };
 
-StagedOutput::StagedOutput(const std::string& destination, Kind kind, bool replace)
+StagedOutput::StagedOutput(const std::string& destination, Kind kind, bool replace,
+                           std::vector<std::string> own_names)
     : impl_(std::make_unique<Impl>()) {
   const std::string name = name_of(destination);
   if (name.empty() || name == "." || name == ".." || name.find('\0') != std::string::npos) {
@@ -197,6 +203,7 @@ StagedOutput::StagedOutput(const std::string& destination, Kind kind, bool repla
   impl_->destination = fmt::format("{}/{}", parent, name);
   impl_->kind = kind;
   impl_->replace = replace;
+  impl_->own_names = std::move(own_names);
   sweep(parent);
   impl_->check_destination();
   impl_->make_staging(parent);

@@ -16,7 +16,9 @@ class StagedOutput {
 
   /// Throws at once if the destination exists and `replace` is false, or if its folder cannot be
   /// written, so that no work is wasted.
-  StagedOutput(const std::string& destination, Kind kind, bool replace);
+  /// A folder replaces only a package, or one that holds nothing but `own_names`.
+  StagedOutput(const std::string& destination, Kind kind, bool replace,
+               std::vector<std::string> own_names = {});
   ~StagedOutput();
 
   /// Where to write: an empty folder, or a file that does not exist yet.

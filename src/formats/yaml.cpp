@@ -209,8 +209,8 @@ double Yaml::number(double min, double max) const {
   refuse_value(fmt::format("a number from {} to {}", min, max));
 }
 
-Yaml read_yaml(const std::string& path) {
-  return parse(with_line_feeds(std::string(MappedFile(path).text())));
-}
+Yaml parse_yaml(std::string_view text) { return parse(with_line_feeds(std::string(text))); }
+
+Yaml read_yaml(const std::string& path) { return parse_yaml(MappedFile(path).text()); }
 
 }  // namespace russet::formats

@@ -55,5 +55,6 @@ struct Yaml {
 
 /// Reads one document in UTF-8, UTF-16 or UTF-32, with any line endings. JSON is YAML too.
 Yaml read_yaml(const std::string& path);
+Yaml parse_yaml(std::string_view text);
 
 }  // namespace russet::formats

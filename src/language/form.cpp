@@ -253,8 +253,15 @@ TensorView Form::make_input(const Input& input, const Rows& rows, int64_t length
   }
 }
 
-void Form::run(const Rows& rows, int64_t length, float* result, Scratch& scratch,
-               runtime::RunContext context) const {
+const ir::Function& Form::function() const {
+  if (piece_.function == nullptr) {
+    throw Error(ErrorCode::unsupported, "a pipeline cannot be taken apart layer by layer on text",
+                {.file = path()});
+  }
+  return piece_.edited ? std::get<ir::Program>(piece_.edited->body).functions[0] : *piece_.function;
+}
+
+void Form::make_inputs(const Rows& rows, int64_t length, Scratch& scratch) const {
   if (scratch.floats.size() < inputs_.size()) {
     scratch.floats.resize(inputs_.size());
     scratch.integers.resize(inputs_.size());
@@ -265,6 +272,11 @@ void Form::run(const Rows& rows, int64_t length, float* result, Scratch& scratch
         {inputs_[i].description->name,
          make_input(inputs_[i], rows, length, scratch.integers[i], scratch.floats[i])});
   }
+}
+
+void Form::run(const Rows& rows, int64_t length, float* result, Scratch& scratch,
+               runtime::RunContext context) const {
+  make_inputs(rows, length, scratch);
   scratch.outputs.clear();
   for (size_t i = 0; result != nullptr && i < outputs_.size(); ++i) {
     const Output& output = outputs_[i];

@@ -53,6 +53,9 @@ class Form {
 
   const runtime::Session& session() const { return session_; }
   const std::string& path() const { return piece_.part->path; }
+  /// What the session runs. Throws if that is a pipeline.
+  const ir::Function& function() const;
+  const std::vector<std::string>& outputs() const { return piece_.outputs; }
   bool is_head() const { return piece_.is_head; }
   bool has_states() const { return !session_.interface().states.empty(); }
   /// How many positions one run may take.
@@ -66,6 +69,9 @@ class Form {
   int64_t input_width() const { return input_width_; }
   int64_t width() const { return width_; }
 
+  /// Fills `scratch.inputs` for `rows`, padded to `length`. The first is the tokens or hidden
+  /// states.
+  void make_inputs(const Rows& rows, int64_t length, Scratch& scratch) const;
   /// Runs `rows`, padded to `length`. `result` is null, or has room for what that length gives.
   void run(const Rows& rows, int64_t length, float* result, Scratch& scratch,
            runtime::RunContext context) const;

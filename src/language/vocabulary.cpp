@@ -75,7 +75,7 @@ data::Tokenizer read_tokenizer(const std::string& given, const Layout& layout, i
   const std::string path = find_tokenizer(layout, given);
   if (path.empty()) {
     throw Error(ErrorCode::bad_argument,
-                "there is no tokenizer.json in or beside the model; give one with --tokenizer, or "
+                "there is no tokenizer.json in the model's folder; give one with --tokenizer, or "
                 "give token ids",
                 {.file = layout.file});
   }

@@ -25,6 +25,7 @@ std::vector<WeightSite> find_weight_sites(const ir::Function& function, const ir
           sites.emplace_back(WeightSite{&op, weight, output, output == first ? first + 1 : first});
       if (!parameter.input.empty()) site.input = op.input(parameter.input);
       site.summed_axis = parameter.summed_axis;
+      site.is_table = parameter.only_if_stored && parameter.input.empty();
     }
   });
   return sites;

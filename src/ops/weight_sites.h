@@ -19,6 +19,8 @@ struct WeightSite {
   std::optional<ir::ValueId> input;
   /// See WeightParameter.
   std::optional<int> summed_axis;
+  /// Whether the op only looks rows of it up.
+  bool is_table = false;
 };
 
 /// The weights of convolutions, linear and recurrent layers, and the stored operands of `matmul`

@@ -3,6 +3,7 @@
 #include "analysis/calibration.h"
 #include "optimize/recipe/recipe.h"
 #include "optimize/rounding/hessians.h"
+#include "optimize/weights/compress_weights.h"
 
 namespace russet::optimize {
 
@@ -11,6 +12,8 @@ struct Evidence {
   analysis::Statistics statistics;
   /// Null for a recipe that needs no data.
   const Hessians* hessians = nullptr;
+  /// The weights that have been fitted to it already.
+  EncodedWeights fitted;
 };
 
 /// What calibration must gather for the activations of `recipe`, which must outlive the result.

@@ -37,9 +37,11 @@ Rewritten run_passes(ir::Model model, const Recipe& recipe, Evidence evidence,
     result.model = std::move(model);
 
     const auto hessian_of = [&](const ir::Constant& weight) {
-      return hessian_after(rescaled, *evidence.hessians, weight);
+      return evidence.hessians != nullptr ? hessian_after(rescaled, *evidence.hessians, weight)
+                                          : std::nullopt;
     };
-    WeightCompressor weights(recipe, hessian_of, backend.pool(), progress);
+    WeightCompressor weights(recipe, hessian_of, std::move(evidence.fitted), backend.pool(),
+                             progress);
     ir::edit_each_function(result.model, [&](const std::string& label, ir::Function& function) {
       const Recorder recorder(label, function, result.outcomes);
 

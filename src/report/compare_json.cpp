@@ -1,24 +1,13 @@
 #include "russet/compare.h"
 
-#include <algorithm>
-#include <limits>
-
 #include "report/json.h"
 
 namespace russet {
 namespace {
 
-/// JSON has no infinity, and a script should be able to compare any SNR with a number.
-constexpr double kLargestSnrInJson = 999;
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json json_of(const std::optional<Distance>& distance) {
   if (!distance) return {{"snr", nullptr}, {"cosine", nullptr}, {"max_error", nullptr}};
-  return {{"snr", std::clamp(distance->snr, -kLargestSnrInJson, kLargestSnrInJson)},
+  return {{"snr", snr_json(distance->snr)},
           {"cosine", distance->cosine},
           {"max_error", distance->max_error}};
 }
@@ -59,9 +48,6 @@ Json json_of(const LayerComparison& layer) {
 }
 
 Json json_of(const SpelledToken& token) { return {{"id", token.id}, {"text", token.text}}; }
-
-/// Like an SNR, a figure that is infinite stays a number.
-double capped(double figure) { return std::min(figure, std::numeric_limits<double>::max()); }
 
 Json json_of(const TextComparison& text, const Json& layers) {
   Json worst = Json::array();

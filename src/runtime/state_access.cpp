@@ -12,10 +12,6 @@ bool accesses_state(const ir::Operation& op) {
   return op.type == "read_state" || op.type == "write_state";
 }
 
-bool updates_part(const ir::Operation& op) {
-  return op.type == "slice_update" || op.type.starts_with("scatter");
-}
-
 /// Visits `op` and those in its blocks.
 void for_op_and_nested(const ir::Operation& op, FunctionRef<void(const ir::Operation&)> visit) {
   visit(op);
@@ -109,6 +105,10 @@ class Localizer {
 };
 
 }  // namespace
+
+bool updates_part(const ir::Operation& op) {
+  return op.type == "slice_update" || op.type.starts_with("scatter");
+}
 
 std::vector<ir::ValueId> states_of(const ir::Function& function) {
   std::vector<ir::ValueId> states = function.body.inputs;

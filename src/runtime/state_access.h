@@ -17,4 +17,7 @@ std::vector<ir::ValueId> states_of(const ir::Function& function);
 /// Value ids are kept.
 void localize_state_access(ir::Function& function);
 
+/// Whether the op's result is one of its inputs with a part replaced.
+bool updates_part(const ir::Operation& op);
+
 }  // namespace russet::runtime

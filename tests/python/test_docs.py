@@ -17,6 +17,7 @@ from neural_network import networks
 from PIL import Image
 
 from api import models
+from language import checkpoints, decoders
 
 ROOT = Path(__file__).parents[2]
 DIGITS = ROOT / "examples/digits"
@@ -62,6 +63,11 @@ def lay_out(folder):
     (folder / "held-out").mkdir()
     shutil.copy(DIGITS / "test.npz", folder / "held-out")
     (folder / "script.py").write_text("import coremltools\n")
+
+    shutil.copytree(ROOT / "examples/language", folder / "examples/language")
+    checkpoints.write(folder / "checkpoint")
+    for name in ("calibrate.txt", "test.txt"):
+        (folder / name).write_text(decoders.STORY * 2, "utf-8")
 
     shutil.copytree(models.echo(1, 3, 8, 8), folder / "resnet.mlpackage")
     (folder / "photos").mkdir()

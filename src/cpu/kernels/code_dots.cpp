@@ -297,8 +297,7 @@ class CodeDots {
         // Spare lanes have zeros for inputs, but may have picked an infinity from a table.
         if (!Codes::kAreIntegers && word + kLanes > words_) {
           const auto used = hn::FirstN(kFloats, words_ - word);
-          RUSSET_UNROLL for (int s = 0; s < kRowsAtOnce; ++s) parts[s] =
-              hn::IfThenElseZero(used, parts[s]);
+          RUSSET_UNROLL for (auto& part : parts) part = hn::IfThenElseZero(used, part);
         }
         if (!is_scaled) {
           RUSSET_UNROLL for (int s = 0; s < kRowsAtOnce; ++s) dots[s] += parts[s];

@@ -48,8 +48,8 @@ HWY_INLINE void add_dots(const float* x, const T* const (&rows)[kStreams], int64
   constexpr int64_t kLine = kCacheLine / sizeof(T);
   int64_t k = 0;
   for (; k + kLine <= count; k += kLine) {
-    RUSSET_UNROLL for (int s = 0; s < kStreams; ++s) {
-      prefetch(reinterpret_cast<uintptr_t>(rows[s] + k) + kPrefetchBytes);
+    RUSSET_UNROLL for (const T* row : rows) {
+      prefetch(reinterpret_cast<uintptr_t>(row + k) + kPrefetchBytes);
     }
     RUSSET_UNROLL for (int i = 0; i < kLine; i += kLanes) add_vector(k + i, AllLanes());
   }

@@ -1,6 +1,6 @@
-// Dot products with rows of 4-bit indices into fp16 tables, for AVX2. Its lookup of floats reaches
-// only 8 entries and is slow, but one of bytes reaches 16. As a float, an fp16 number fills three
-// bytes, so those are looked up apart and then joined.
+// Dot products with rows of 4-bit indices into fp16 or int8 tables, for AVX2. Its lookup of floats
+// reaches only 8 entries and is slow, but one of bytes reaches 16. As a float, such a number fills
+// three bytes, so those are looked up apart and then joined.
 
 #include <array>
 
@@ -33,10 +33,9 @@ HWY_INLINE std::array<Bytes, 2> zip(Bytes a, Bytes b) {
 
 class SplitTable {
  public:
-  HWY_INLINE explicit SplitTable(const Half* entries) {
+  HWY_INLINE SplitTable(const Tensor& tables, int64_t index) {
     HWY_ALIGN float wide[kEntries];
-    store(load(entries), wide);
-    store(load(entries + kLanes), wide + kLanes);
+    widen(tables, index * kEntries, kEntries, wide);
     alignas(16) static constexpr uint8_t kByPlace[] = {0, 4, 8,  12, 1, 5, 9,  13,
                                                        2, 6, 10, 14, 3, 7, 11, 15};
     Bytes fours[4];
@@ -73,7 +72,7 @@ class SplitTable {
 bool suits_nibbles(const Weights& weights) {
   const CodedWeight& weight = *weights.coded;
   return weights.dtype == DType::uint4 && weight.palette && weight.palette->tables->is_plain() &&
-         weight.palette->tables->codes.dtype() == DType::fp16 && weights.stride % kStep == 0 &&
+         bit_width(weight.palette->tables->codes.dtype()) <= 16 && weights.stride % kStep == 0 &&
          (!weight.scaling || (weights.row_coding->scales_per_row == 1 && !weight.scaling->offsets));
 }
 
@@ -100,14 +99,13 @@ bool dot_nibbles(const float* x, const Weights& weights, Span columns, float* su
 
   const CodedWeight& weight = *weights.coded;
   const RowCoding& coding = *weights.row_coding;
-  const auto* tables = reinterpret_cast<const Half*>(weight.palette->tables->codes.bytes().data());
   const int64_t first = weights.first / weights.stride + columns.first;
   const auto* codes =
       reinterpret_cast<const uint8_t*>(weight.codes.bytes().data()) + first * weights.stride / 2;
   const Bytes nibble = hn::Set(kBytes, 15);
   for (int64_t row = 0; row < columns.count;) {
     const int64_t group = (first + row) / coding.rows_per_table;
-    const SplitTable table(tables + group * kEntries);
+    const SplitTable table(weight.palette->tables->codes, group);
     for (; row < std::min(columns.count, (group + 1) * coding.rows_per_table - first); ++row) {
       Floats dots[] = {splat(0), splat(0), splat(0), splat(0)};
       for (int64_t k = 0; k < weights.stride; k += kStep, codes += kStep / 2) {

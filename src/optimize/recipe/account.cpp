@@ -55,7 +55,7 @@ std::string shortfall(const Request& request, const Reach& reach) {
 }
 
 /// One sentence for each type of op and each reason.
-std::vector<std::string> weights_without_gptq(const Outcomes& outcomes) {
+std::vector<std::string> weights_without_gptq(const Outcomes& outcomes, std::string_view method) {
   std::map<std::pair<std::string_view, std::string_view>, std::vector<const Outcome*>> groups;
   for (const Outcome& outcome : outcomes) {
     if (outcome.step == Step::gptq && outcome.status == Status::skipped)
@@ -65,7 +65,7 @@ std::vector<std::string> weights_without_gptq(const Outcomes& outcomes) {
   for (const auto& [kind, members] : groups) {
     const std::string others =
         members.size() > 1 ? fmt::format(" and {} more", members.size() - 1) : "";
-    notes.push_back(fmt::format("GPTQ was not used for {} '{}'{}: {}", kind.first,
+    notes.push_back(fmt::format("{} was not used for {} '{}'{}: {}", method, kind.first,
                                 qualified(members[0]->function, members[0]->name), others,
                                 kind.second));
   }
@@ -110,6 +110,20 @@ std::vector<CompressOutcome> compress_outcomes(const Outcomes& outcomes) {
   return ops;
 }
 
+std::vector<LayerLoss> worst_layers(const Outcomes& outcomes) {
+  constexpr size_t kShown = 5;
+  std::vector<LayerLoss> layers;
+  // Functions that share a weight share its figure.
+  std::set<double> seen;
+  for (const Outcome& outcome : outcomes) {
+    if (!outcome.snr || !seen.insert(*outcome.snr).second) continue;
+    layers.push_back({outcome.function, outcome.name, outcome.detail, *outcome.snr});
+  }
+  std::ranges::sort(layers, {}, &LayerLoss::snr);
+  layers.resize(std::min(layers.size(), kShown));
+  return layers;
+}
+
 std::vector<std::string> unmet_requests(const Recipe& recipe, const Outcomes& outcomes) {
   std::map<Step, Reach> reaches;
   for (const Outcome& outcome : outcomes) {
@@ -127,7 +141,8 @@ std::vector<std::string> unmet_requests(const Recipe& recipe, const Outcomes& ou
   };
   for (const std::string& note : recipe.notes) add(note);
   for (const Request& request : recipe.requests) add(shortfall(request, reaches[request.step]));
-  for (const std::string& note : weights_without_gptq(outcomes)) add(note);
+  const std::string_view method = recipe.has(Step::gptq) ? "GPTQ" : "the data";
+  for (const std::string& note : weights_without_gptq(outcomes, method)) add(note);
   return notes;
 }
 

@@ -10,6 +10,9 @@ namespace russet::optimize {
 std::vector<OpOutcome> quantize_outcomes(const Outcomes& outcomes);
 std::vector<CompressOutcome> compress_outcomes(const Outcomes& outcomes);
 
+/// The few ops whose outputs are furthest from what they were fitted to.
+std::vector<LayerLoss> worst_layers(const Outcomes& outcomes);
+
 /// A sentence for each request that was not carried out, unless the outcome of an op says so.
 std::vector<std::string> unmet_requests(const Recipe& recipe, const Outcomes& outcomes);
 

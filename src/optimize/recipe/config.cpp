@@ -91,6 +91,10 @@ const Key kKeys[] = {
      [](auto& v, auto& s) { s.palettize.method = read_palette_method(v); }},
     {"group_size", Step::weights, kCompress,
      [](auto& v, auto& s) { s.palettize.group_size = is_none(v) ? 0 : v.integer(0); }},
+    {"channel_scales", Step::weights, kCompress,
+     [](auto& v, auto& s) {
+       s.palettize.channel_scales = v.is("auto") ? std::nullopt : std::optional(v.flag());
+     }},
     {"prune", Step::weights, kCompress, read_pruning},
     {"prune_block", Step::weights, kCompress,
      [](auto& v, auto& s) { s.prune.block = v.integer(1); }},
@@ -200,14 +204,16 @@ void read_n_of_m(const Yaml& n, const Yaml& m, Pruning& pruning) {
 }
 
 Config read_config(const std::string& path, Config::For command) {
-  return at_place({.file = path}, [&] {
-    const Yaml root = formats::read_yaml(path);
-    const bool is_coremltools =
-        root.find("config_type") != nullptr || root.find("global_config") != nullptr;
-    Config config = is_coremltools ? read_coremltools(root, command) : read_own(root, command);
-    config.path = path;
-    return config;
-  });
+  return at_place({.file = path},
+                  [&] { return config_from(formats::read_yaml(path), path, command); });
+}
+
+Config config_from(const Yaml& root, const std::string& path, Config::For command) {
+  const bool is_coremltools =
+      root.find("config_type") != nullptr || root.find("global_config") != nullptr;
+  Config config = is_coremltools ? read_coremltools(root, command) : read_own(root, command);
+  config.path = path;
+  return config;
 }
 
 ByOp<OpSettings> apply(const Config& config, const OpIndex& index, ByOp<OpSettings> settings) {

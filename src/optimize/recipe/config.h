@@ -32,6 +32,8 @@ struct Config {
 /// Reads Russet's format or that of coremltools' OptimizationConfig. Throws for a setting that the
 /// command does not have.
 Config read_config(const std::string& path, Config::For command);
+/// The same, for a file that has been parsed.
+Config config_from(const formats::Yaml& root, const std::string& path, Config::For command);
 
 /// Edits the settings for all ops, then by type, then by name, so that each inherits from the last.
 /// Throws for a type or a name that no op of the model has.

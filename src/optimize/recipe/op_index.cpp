@@ -1,6 +1,7 @@
 #include "optimize/recipe/op_index.h"
 
 #include "base/fail.h"
+#include "base/paths.h"
 #include "base/suggest.h"
 #include "ir/stages.h"
 #include "ir/use_def.h"
@@ -8,12 +9,21 @@
 
 namespace russet::optimize {
 
-OpIndex::OpIndex(const ir::Model& model) {
-  ir::for_each_function(model,
-                        [&](const std::string&, const ir::Function& function) { add(function); });
+std::string prefix_of_part(std::span<const ir::Model> parts, size_t index) {
+  const std::string file = russet::name_of(parts[index].path);
+  return parts.size() > 1 ? file.substr(0, file.rfind('.')) + "/" : "";
 }
 
-void OpIndex::add(const ir::Function& function) {
+OpIndex::OpIndex(std::span<const ir::Model> parts) {
+  for (size_t i = 0; i < parts.size(); ++i) {
+    ir::for_each_function(parts[i], [&](const std::string&, const ir::Function& function) {
+      add(function, "");
+      if (parts.size() > 1) add(function, prefix_of_part(parts, i));
+    });
+  }
+}
+
+void OpIndex::add(const ir::Function& function, const std::string& prefix) {
   const ir::UseDef uses(function);
   ir::for_each_op(function.body, [&](const ir::Operation& op) {
     const bool is_stored = op.is_const() || op.is_constexpr();
@@ -25,7 +35,7 @@ void OpIndex::add(const ir::Function& function) {
     if (!is_stored || meant.empty()) meant = itself;
     for (const std::string& name : {op.name, function[op.outputs[0]].name}) {
       if (name.empty()) continue;
-      Named& named = names_.try_emplace(name, Named{meant[0]->type}).first->second;
+      Named& named = names_.try_emplace(prefix + name, Named{meant[0]->type}).first->second;
       for (const ir::Operation* each : meant) named.ops.insert(name_of(function, *each));
     }
   });

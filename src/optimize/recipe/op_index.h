@@ -2,11 +2,16 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 
 #include "ir/model.h"
 
 namespace russet::optimize {
+
+/// What may stand before a name, so that it means an op in only one of a model's parts: "chunk1/"
+/// for chunk1.mlpackage. Empty if there is only one part.
+std::string prefix_of_part(std::span<const ir::Model> parts, size_t index);
 
 /// The types and the names by which settings can refer to a model's ops.
 class OpIndex {
@@ -18,7 +23,9 @@ class OpIndex {
     std::set<std::string> ops;
   };
 
-  explicit OpIndex(const ir::Model& model);
+  explicit OpIndex(const ir::Model& model) : OpIndex({&model, 1}) {}
+  /// For the parts of one model.
+  explicit OpIndex(std::span<const ir::Model> parts);
 
   bool has_type(const std::string& type) const { return types_.contains(type); }
   /// Null if no op, first output or weight has the name.
@@ -29,7 +36,7 @@ class OpIndex {
   std::string unknown_name(const std::string& name) const;
 
  private:
-  void add(const ir::Function& function);
+  void add(const ir::Function& function, const std::string& prefix);
 
   std::set<std::string> types_;
   std::map<std::string, Named> names_;

@@ -26,6 +26,8 @@ struct Outcome {
   Status status;
   /// What was made if it was done, and otherwise why not.
   std::string detail;
+  /// Of the op's output, if its weight was fitted to data.
+  std::optional<double> snr;
 };
 
 /// In the order in which the passes ran.
@@ -44,8 +46,10 @@ class Recorder {
 
   void add(const ir::Operation& op, Step step, Outcome::Status status,
            std::string_view detail) const;
-  void done(const ir::Operation& op, Step step, std::string_view change = {}) const {
+  void done(const ir::Operation& op, Step step, std::string_view change = {},
+            std::optional<double> snr = {}) const {
     add(op, step, Outcome::Status::done, change);
+    outcomes_.back().snr = snr;
   }
   void skipped(const ir::Operation& op, Step step, std::string_view reason) const {
     add(op, step, Outcome::Status::skipped, reason);

@@ -174,6 +174,22 @@ void check_compressing(const OpSettings& all) {
       "there is nothing to do: ask for a palette, pruning, integer weights, fp16 or decompression");
 }
 
+void check_budget(const CompressOptions& options, bool has_data) {
+  if (!options.bits && !options.size) {
+    require_argument(options.save_config.empty(), "only a budget of bits or size writes a config");
+    return;
+  }
+  require_argument(!options.bits || !options.size, "give either bits or a size");
+  require_argument(!options.bits || (*options.bits > 0 && *options.bits <= 32),
+                   "the bits must be above 0 and at most 32, not {}", options.bits.value_or(0));
+  require_argument(has_data, "a budget is spent by measuring, so it needs sample data or a text");
+  require_argument(
+      !options.palettize.is_on() && options.palettize.method == PaletteMethod::kmeans &&
+          !options.prune.is_on() && options.weights == WeightFormat::none && options.config.empty(),
+      "a budget chooses each weight's form, so it takes no palette, pruning, integer "
+      "weights or config");
+}
+
 /// The entry that a request is about.
 template <typename T>
 const T& entry_for(const ByOp<T>& table, const Request& request) {
@@ -196,6 +212,32 @@ void settle_requests(Recipe& recipe) {
       default: return false;
     }
   });
+}
+
+Recipe resolve_compression(ByOp<OpSettings> settings, const Config* config,
+                           std::span<const ir::Model> parts, bool has_data) {
+  Recipe recipe;
+  if (config != nullptr) {
+    const OpIndex index(parts);
+    settings = apply(*config, index, std::move(settings));
+    add_requests(*config, index, recipe);
+  }
+  recipe.decompress = map_entries(settings, &OpSettings::decompress);
+  recipe.fp16 = map_entries(settings, &OpSettings::fp16);
+  recipe.weights = map_entries(settings, [&](const OpSettings& entry) {
+    WeightRecipe weight = weight_recipe(entry);
+    Palettization& palette = weight.palette;
+    weight.gptq = has_data && palette.method != PaletteMethod::unique;
+    palette.channel_scales = takes_channel_scales(entry) &&
+                             palette.channel_scales.value_or(has_data && palette.bits < 8);
+    return weight;
+  });
+  recipe.notes = unused_weight_settings(settings);
+  if (any_entry(settings, &OpSettings::decompress)) recipe.steps.insert(Step::decompress);
+  if (any_entry(settings, &OpSettings::fp16)) recipe.steps.insert(Step::fp16);
+  if (any_entry(settings, &OpSettings::changes_weights)) recipe.steps.insert(Step::weights);
+  settle_requests(recipe);
+  return recipe;
 }
 
 }  // namespace
@@ -229,7 +271,7 @@ Recipe resolve(const QuantizeOptions& options, const ir::Model& model, bool has_
   return recipe;
 }
 
-Recipe resolve(const CompressOptions& options, const ir::Model& model) {
+Recipe resolve(const CompressOptions& options, std::span<const ir::Model> parts, bool has_data) {
   ByOp<OpSettings> settings = {
       {options.decompress, options.fp16, options.prune, options.palettize}};
   OpSettings& all = settings.all;
@@ -238,26 +280,39 @@ Recipe resolve(const CompressOptions& options, const ir::Model& model) {
   check_weights(all.weights);
   check_pruning(all.prune);
   check_palette(all.palettize);
-
-  Recipe recipe;
-  if (options.config.empty()) {
-    check_compressing(all);
-  } else {
-    const Config config = read_config(options.config, Config::For::compress);
-    const OpIndex index(model);
-    settings = apply(config, index, std::move(settings));
-    add_requests(config, index, recipe);
+  check_budget(options, has_data);
+  if (options.bits || options.size) {
+    all.palettize.bits = 4;
+    all.palettize.group_size = 0;
   }
 
-  recipe.decompress = map_entries(settings, &OpSettings::decompress);
-  recipe.fp16 = map_entries(settings, &OpSettings::fp16);
-  recipe.weights = map_entries(settings, weight_recipe);
-  recipe.notes = unused_weight_settings(settings);
-  if (any_entry(settings, &OpSettings::decompress)) recipe.steps.insert(Step::decompress);
-  if (any_entry(settings, &OpSettings::fp16)) recipe.steps.insert(Step::fp16);
-  if (any_entry(settings, &OpSettings::changes_weights)) recipe.steps.insert(Step::weights);
-  settle_requests(recipe);
-  return recipe;
+  if (options.config.empty()) {
+    check_compressing(all);
+    return resolve_compression(settings, nullptr, parts, has_data);
+  }
+  const Config config = read_config(options.config, Config::For::compress);
+  return resolve_compression(settings, &config, parts, has_data);
+}
+
+Recipe resolve_config(const std::string& text, std::span<const ir::Model> parts) {
+  const Config config = config_from(formats::parse_yaml(text), {}, Config::For::compress);
+  return resolve_compression({}, &config, parts, true);
+}
+
+std::vector<Recipe> by_part(const Recipe& recipe, std::span<const ir::Model> parts) {
+  std::vector<Recipe> recipes(parts.size(), recipe);
+  for (size_t i = 0; i < parts.size() && parts.size() > 1; ++i) {
+    const std::string prefix = prefix_of_part(parts, i);
+    const auto narrow = [&](const auto& from, auto& to) {
+      for (const auto& [name, entry] : from.by_name) {
+        if (name.starts_with(prefix)) to.by_name[name.substr(prefix.size())] = entry;
+      }
+    };
+    narrow(recipe.decompress, recipes[i].decompress);
+    narrow(recipe.fp16, recipes[i].fp16);
+    narrow(recipe.weights, recipes[i].weights);
+  }
+  return recipes;
 }
 
 }  // namespace russet::optimize

@@ -65,6 +65,11 @@ void override_weights(QuantizeSettings& settings, WeightFormat format, Granulari
   if (block_size != 0) settings.block_size = block_size;
 }
 
+bool takes_channel_scales(const OpSettings& settings) {
+  return settings.palettize.is_on() && settings.palettize.method == PaletteMethod::kmeans &&
+         !settings.prune.is_on() && settings.weights.skip;
+}
+
 WeightRecipe weight_recipe(const OpSettings& settings) {
   WeightRecipe recipe{.threshold = settings.weights.weight_threshold};
   if (settings.prune.is_on()) recipe.pruning = settings.prune;
@@ -98,6 +103,10 @@ std::vector<std::string> unused_weight_settings(const ByOp<OpSettings>& settings
        "the group size was not used: there is no palette"},
       {[](const OpSettings& s) { return s.palettize.method != PaletteMethod::kmeans; }, has_palette,
        "the palette's method was not used: there is no palette"},
+      {[](const OpSettings& s) { return s.palettize.channel_scales.value_or(false); },
+       takes_channel_scales,
+       "channel scales were not used: they are for k-means palettes, without pruning or integer "
+       "weights"},
       {[](const OpSettings& s) { return s.prune.block != 1; },
        [](const OpSettings& s) { return s.prune.fraction.has_value(); },
        "the block to prune was not used: there is no fraction to prune"},

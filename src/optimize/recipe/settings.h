@@ -27,6 +27,9 @@ void check_palette(const Palettization& palette);
 void override_weights(QuantizeSettings& settings, WeightFormat format, Granularity granularity,
                       int block_size);
 
+/// Whether there is a palette that can have a scale for each channel.
+bool takes_channel_scales(const OpSettings& settings);
+
 /// With neither GPTQ nor any scaling.
 WeightRecipe weight_recipe(const OpSettings& settings);
 

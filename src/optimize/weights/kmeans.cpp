@@ -82,18 +82,19 @@ uint32_t key_of(float value) {
 }  // namespace
 
 void ValueCounts::add(std::span<const float> values) {
-  positions_.resize(size_t{1} << (32 - kDroppedBits));
-  uint32_t* positions = positions_.data();
-  for (const float value : values) {
-    const uint32_t key = key_of(value);
-    if (positions[key] == 0) {
-      bins_.push_back({key});
-      positions[key] = bins_.size();
-    }
-    Bin& bin = bins_[positions[key] - 1];
-    bin.count += 1;
-    bin.sum += value;
+  for (const float value : values) add(value, 1);
+}
+
+void ValueCounts::add(float value, double weight) {
+  if (positions_.empty()) positions_.resize(size_t{1} << (32 - kDroppedBits));
+  const uint32_t key = key_of(value);
+  if (positions_[key] == 0) {
+    bins_.push_back({key});
+    positions_[key] = bins_.size();
   }
+  Bin& bin = bins_[positions_[key] - 1];
+  bin.count += weight;
+  bin.sum += weight * value;
 }
 
 std::vector<double> ValueCounts::take_kmeans(int clusters) {

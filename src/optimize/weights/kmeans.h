@@ -11,6 +11,8 @@ namespace russet::optimize {
 class ValueCounts {
  public:
   void add(std::span<const float> values);
+  /// Counts one value `weight` times.
+  void add(float value, double weight);
 
   /// The ascending centres of up to `clusters` clusters of bins with the least squared error of
   /// all. It leaves the bins empty, ready for other values.

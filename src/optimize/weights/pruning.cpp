@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -81,6 +82,27 @@ Tensor prune(const Tensor& matrix, const Pruning& pruning, ThreadPool& pool) {
     for (float& value : bundles.values) value = std::abs(value) <= pruning.below ? 0 : value;
   }
   return pruned;
+}
+
+Tensor prune_by_effect(const Tensor& matrix, const Pruning& pruning,
+                       std::span<const Hessian> hessians, ThreadPool& pool) {
+  Tensor kept = prune(matrix, {.fraction = 0, .below = pruning.below}, pool);
+  const std::span<float> values = kept.mutable_values<float>();
+  const int64_t columns = hessians[0].size();
+  const int64_t per_group = matrix.count() / std::ssize(hessians);
+  Tensor effects(DType::fp32, matrix.shape());
+  const std::span<float> out = effects.mutable_values<float>();
+  for (int64_t i = 0; i < matrix.count(); ++i) {
+    // An input that the samples left at zero may not always be, so what reads it is not yet zero.
+    const float power = hessians[i / per_group].sums.values<float>()[i % columns * (columns + 1)];
+    out[i] = values[i] * std::sqrt(std::max(power, std::numeric_limits<float>::min()));
+  }
+  Pruning by_size = pruning;
+  by_size.below = 0;
+  const Tensor survivors = prune(effects, by_size, pool);
+  std::ranges::transform(values, survivors.values<float>(), values.begin(),
+                         [](float value, float effect) { return effect != 0 ? value : 0; });
+  return kept;
 }
 
 }  // namespace russet::optimize

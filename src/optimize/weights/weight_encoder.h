@@ -4,7 +4,7 @@
 #include <string>
 
 #include "ir/constant.h"
-#include "optimize/rounding/hessians.h"
+#include "optimize/rounding/error_feedback.h"
 #include "optimize/weights/linear_weights.h"
 #include "optimize/weights/weight_matrix.h"
 #include "russet/compress.h"
@@ -28,11 +28,16 @@ struct CompressedWeight {
   ir::Constant data;
   std::optional<ir::Constant> mask;
   std::optional<ir::Constant> tables;
-  /// Of `tables` if there are any, and else of `data`.
+  /// Of the channels if the scheme says so; else of `tables` if there are any; else of `data`.
   std::optional<ir::Constant> scales;
   std::optional<ir::Constant> zero_points;
   /// In words, for the report.
   std::string description;
+  /// If it was fitted to an objective: of the layer's output on that, in decibels.
+  std::optional<double> snr;
+
+  /// At most; zero points are not always stored.
+  int64_t bytes() const;
 };
 
 /// Either a weight, or why there is none.
@@ -49,8 +54,10 @@ class WeightEncoder {
   explicit WeightEncoder(ThreadPool& pool);
 
   /// `weight` must have elements. With a `hessian`, linear quantization rounds as GPTQ does.
+  /// With an `objective`, every step is fitted to it, and at once.
   EncoderResult encode(const ir::Constant& weight, WeightScheme scheme,
-                       const std::optional<Hessian>& hessian) const;
+                       const std::optional<Hessian>& hessian = {},
+                       const std::optional<Objective>& objective = {}) const;
 
  private:
   class LastWeight;

@@ -77,6 +77,15 @@ Draft scaled(Builder& builder, const ir::Constant& codes, const CompressedWeight
 /// Appends all but the last op. The chains are those that coremltools writes.
 Draft draft_for_ios18(Builder& builder, const CompressedWeight& weight, const ir::Value& dense) {
   const DType real = dense.type.dtype;
+  if (weight.scheme.palette.channel_scales.value_or(false)) {
+    // The table holds integers. A table of floats that is scaled has failed to load on macOS 26.
+    const ir::ValueId integers = builder.typed_op(
+        "constexpr_lut_to_dense",
+        {literal(builder, "indices", weight.data), literal(builder, "lut", weight.tables.value())},
+        {DType::int8, dense.type.shape}, dense.name + "_unscaled");
+    return {"constexpr_blockwise_shift_scale",
+            {{"data", {integers}}, literal(builder, "scale", weight.scales.value())}};
+  }
   ir::Argument tables = {"lut"};
   if (weight.tables && weight.scales) {
     Draft draft = scaled(builder, *weight.tables, weight);

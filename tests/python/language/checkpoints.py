@@ -3,8 +3,9 @@
 import json
 
 import numpy as np
-from language import decoders
 from scipy import special
+
+from language import decoders
 
 WIDTH, HEADS, GROUPS, SIZE, LAYERS, THETA = 32, 4, 2, 8, 2, 100
 

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 gc.freeze()
 
-# The context is longer than the blocks in which Russet feeds a prompt, and no multiple of the batch.
+# The context is longer than the blocks in which a prompt is fed, and no multiple of the batch.
 VOCABULARY, WIDTH, LAYERS, CONTEXT, BATCH, WINDOW = 301, 16, 2, 300, 16, 20
 # With ten parts or more, their names do not sort as their numbers do.
 HEAD_PARTS = 11

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from language import checkpoints, decoders
 
 import russet
+from language import checkpoints, decoders
 
 SCRIPT = Path(__file__).parents[3] / "examples/language/convert.py"
 

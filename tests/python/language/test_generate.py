@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from api.command import command
-from language import decoders
 from language.decoders import CONTEXT, logits_of, some_ids, tokenizer
 from scipy import special, stats
 
 import russet
+from language import decoders
 
 PROMPT = "The quick brown 世界"
 
@@ -176,7 +176,7 @@ def test_a_wrong_or_missing_tokenizer_is_named(tmp_path):
     assert command("generate", folder, "--prompt", "a", *given).returncode == 0
 
     (folder / "tokenizer.json").unlink()
-    assert "no tokenizer.json in or beside" in command("generate", folder, "--prompt", "a").stderr
+    assert "no tokenizer.json in the model" in command("generate", folder, "--prompt", "a").stderr
     np.save(tmp_path / "ids.npy", np.array([[5, 6]], ">u2"))
     done = command("generate", folder, "--prompt-file", tmp_path / "ids.npy", "--max-tokens", "1")
     assert done.stdout.split() == [str(logits_of([5, 6])[-1].argmax())]

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from api.command import command
 from formats.compiling import compile_package
-from language import decoders
 from language.decoders import BATCH, CONTEXT, VOCABULARY, WINDOW, logits_of, some_ids
 
 import russet
+from language import decoders
 
 LAYOUTS = {
     "stateful": decoders.stateful,

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 from api.command import command
-from language import decoders
 from language.decoders import CONTEXT, STORY, logits_of, some_ids, tokenizer
 from scipy import special
 
 import russet
+from language import decoders
 
 
 def predictions(ids, window, flaw=None):

@@ -4,9 +4,9 @@ import coremltools as ct
 import numpy as np
 import pytest
 from coremltools.converters.mil.mil import get_new_symbol, types
+from ops.mil import mb, random
 
 import russet
-from ops.mil import mb, random
 
 HALF, INT = types.fp16, types.int32
 

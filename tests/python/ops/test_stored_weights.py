@@ -150,7 +150,7 @@ with russet.Model(sys.argv[1], threads=1, cache=False) as model:
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 @pytest.mark.parametrize("count", [1, 4])
 def test_no_weight_is_copied(tmp_path, count):
-    """The 100 products would need 100 MiB for fp16 copies of their weights, and twice that in fp32."""
+    """Copies of the 100 products' weights would take 100 MiB in fp16, and twice that in fp32."""
 
     def build(x, rows):
         return [mb.reduce_max(x=value) for value, _ in uses(x, rows, outputs=1024)]

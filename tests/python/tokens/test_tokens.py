@@ -5,7 +5,6 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import numpy as np
 import pytest
 from tokenizers import Regex, Tokenizer, decoders
 from tokenizers import normalizers as norm

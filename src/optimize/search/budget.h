@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "optimize/fitting/calibration_data.h"
+
+namespace russet::optimize {
+
+/// Chooses a width and a size of group for each weight, so that the model has the least loss in
+/// the bits or the bytes that the options allow.
+class BudgetSearch {
+ public:
+  /// The arguments must outlive the search. `recipes` say which weights may be compressed.
+  BudgetSearch(const language::Parts& model, std::span<const Recipe> recipes,
+               const CompressOptions& options, const runtime::SessionOptions& session);
+
+  /// The model's parts, with next to nothing in place of those weights. They cannot run.
+  std::vector<ir::Model> hollow_models() const;
+
+  /// Returns a configuration file. `other_bytes` is what the hollow models take with all that goes
+  /// with them, which matters only for a size. Throws at once if no choice is small enough.
+  std::string choose(int64_t other_bytes, CalibrationData& data, const std::string& scratch_folder,
+                     const ProgressCallback& progress) const;
+
+ private:
+  /// Nothing stands for leaving a weight in float.
+  struct Choice {
+    std::optional<WeightScheme> scheme;
+    int64_t bytes;
+  };
+
+  std::vector<Choice> choices_for(const Candidate& candidate) const;
+  int64_t bytes_to_spend(int64_t other_bytes) const;
+  std::string write_config(const std::vector<size_t>& chosen) const;
+
+  const language::Parts& model_;
+  const CompressOptions& options_;
+  const runtime::SessionOptions& session_;
+  std::vector<Candidate> candidates_;
+  std::vector<std::vector<Choice>> choices_;
+};
+
+}  // namespace russet::optimize

@@ -1,0 +1,58 @@
+#include "report/json.h"
+#include "russet/compress.h"
+
+namespace russet {
+namespace {
+
+Json loss_json(const CompressLoss& loss) {
+  Json outputs = Json::array();
+  for (const OutputAccuracy& output : loss.outputs) {
+    outputs.push_back({{"function", output.function},
+                       {"name", output.name},
+                       {"snr", snr_json(output.snr)},
+                       {"agreement", or_null(output.agreement)}});
+  }
+  return {{"samples", loss.samples},
+          {"kl_mean", or_null(loss.kl_mean)},
+          {"perplexity_before", or_null(loss.perplexity_before)},
+          {"perplexity_after", or_null(loss.perplexity_after)},
+          {"outputs", outputs}};
+}
+
+}  // namespace
+
+std::string to_json(const CompressReport& report) {
+  Json worst = Json::array();
+  for (const LayerLoss& layer : report.worst_layers) {
+    worst.push_back({{"function", layer.function},
+                     {"name", layer.name},
+                     {"change", layer.change},
+                     {"snr", snr_json(layer.snr)}});
+  }
+  Json ops = Json::array();
+  for (const CompressOutcome& op : report.ops) {
+    ops.push_back({{"function", op.function},
+                   {"name", op.name},
+                   {"type", op.type},
+                   {"change", op.change},
+                   {"skipped_because", op.skipped_because}});
+  }
+  return text_of({
+      {"version", kJsonVersion},
+      {"bytes_before", report.bytes_before},
+      {"bytes_after", report.bytes_after},
+      {"bits_per_weight", report.bits_per_weight},
+      {"minimum_os_before", report.minimum_os_before},
+      {"minimum_os_after", report.minimum_os_after},
+      {"samples", report.samples},
+      {"loss", report.loss ? loss_json(*report.loss) : Json()},
+      {"worst_layers", worst},
+      {"warnings", report.warnings},
+      {"not_done", report.not_done},
+      {"config", report.config.empty() ? Json() : Json(report.config)},
+      {"seconds", report.seconds},
+      {"ops", ops},
+  });
+}
+
+}  // namespace russet
