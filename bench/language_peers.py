@@ -30,7 +30,9 @@ def apple_palettes(package: Path, skipped: str, output: Path) -> None:
         group_size=GROUP_SIZE,
         num_kmeans_workers=os.cpu_count(),
     )
-    config = optimize.OptimizationConfig(palettes, op_name_configs={skipped: None})
+    config = optimize.OptimizationConfig(
+        op_type_configs={"linear": palettes}, op_name_configs={skipped: None}
+    )
     model = ct.models.MLModel(str(package), skip_model_load=True)
     optimize.palettize_weights(model, config).save(str(output))
 
