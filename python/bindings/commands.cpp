@@ -31,35 +31,44 @@ SampleSource& needed(SampleSource* samples) {
 /// Binds `work(model, samples, options)`.
 template <typename Options, typename Work>
 void bind_reader(nb::module_& module, const char* name, Work work) {
-  module.def(name, [work](nb::handle given) {
-    Arguments arguments(given);
-    const std::string model = arguments.path("model");
-    SampleSource* samples = arguments.samples();
-    return call(work, model, samples, arguments.options<Options>());
-  });
+  module.def(
+      name,
+      [work](nb::handle given) {
+        Arguments arguments(given);
+        const std::string model = arguments.path("model");
+        SampleSource* samples = arguments.samples();
+        return call(work, model, samples, arguments.options<Options>());
+      },
+      kAwaited);
 }
 
 /// Binds `work(model, samples, second, options)`, where `second` names another path.
 template <typename Options, typename Work>
 void bind_with_path(nb::module_& module, const char* name, const char* second, Work work) {
-  module.def(name, [work, second](nb::handle given) {
-    Arguments arguments(given);
-    const std::string model = arguments.path("model");
-    SampleSource* samples = arguments.samples();
-    const std::string path = arguments.path(second);
-    return call(work, model, samples, path, arguments.options<Options>());
-  });
+  module.def(
+      name,
+      [work, second](nb::handle given) {
+        Arguments arguments(given);
+        const std::string model = arguments.path("model");
+        SampleSource* samples = arguments.samples();
+        const std::string path = arguments.path(second);
+        return call(work, model, samples, path, arguments.options<Options>());
+      },
+      kAwaited);
 }
 
 /// Binds `work(model, text, options)`.
 template <typename Options, typename Work>
 void bind_on_text(nb::module_& module, const char* name, Work work) {
-  module.def(name, [work](nb::handle given) {
-    Arguments arguments(given);
-    const std::string model = arguments.path("model");
-    const auto text = arguments.get<Text>("text");
-    return call(work, model, text, arguments.options<Options>());
-  });
+  module.def(
+      name,
+      [work](nb::handle given) {
+        Arguments arguments(given);
+        const std::string model = arguments.path("model");
+        const auto text = arguments.get<Text>("text");
+        return call(work, model, text, arguments.options<Options>());
+      },
+      kAwaited);
 }
 
 nb::object compare_on_text(nb::handle given) {
@@ -82,7 +91,9 @@ nb::object compress_on_text(nb::handle given) {
 /// Binds `work(model)`.
 template <typename Work>
 void bind_query(nb::module_& module, const char* name, Work work) {
-  module.def(name, [work](nb::handle given) { return call(work, Arguments(given).path("model")); });
+  module.def(
+      name, [work](nb::handle given) { return call(work, Arguments(given).path("model")); },
+      kAwaited);
 }
 
 nb::list extract_partitions(nb::handle given) {
@@ -154,13 +165,13 @@ void bind_commands(nb::module_& module) {
   bind_on_text<EvaluateOptions>(module, "evaluate", evaluate);
   bind_on_text<CheckOptions>(module, "check_text",
                              [](auto&... given) { return to_json(check_text(given...)); });
-  module.def("compare_text", compare_on_text);
-  module.def("compress_text", compress_on_text);
+  module.def("compare_text", compare_on_text, kAwaited);
+  module.def("compress_text", compress_on_text, kAwaited);
   module.def("parse_size", [](const std::string& text) { return parse_size(text, "size"); });
 
-  module.def("extract", extract_partitions);
-  module.def("merge_statistics", merge_files);
-  module.def("cache", cache_json, nb::arg("action").none());
+  module.def("extract", extract_partitions, kAwaited);
+  module.def("merge_statistics", merge_files, kAwaited);
+  module.def("cache", cache_json, nb::arg("action").none(), kAwaited);
 }
 
 }  // namespace russet::python

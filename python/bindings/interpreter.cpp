@@ -77,16 +77,19 @@ class Relay {
 
 }  // namespace
 
-WithoutGil::WithoutGil() {
+InCall::InCall() {
   throw_if_exiting();
   ++threads_in_calls;
+}
+
+InCall::~InCall() { --threads_in_calls; }
+
+WithoutGil::WithoutGil() {
+  throw_if_exiting();
   state_ = PyEval_SaveThread();
 }
 
-WithoutGil::~WithoutGil() {
-  PyEval_RestoreThread(state_);
-  --threads_in_calls;
-}
+WithoutGil::~WithoutGil() { PyEval_RestoreThread(state_); }
 
 WithGil::WithGil() {
   throw_if_exiting();

@@ -14,7 +14,20 @@ namespace russet::python {
 /// Unwinds a thread's work when the interpreter is about to end. It becomes SystemExit.
 struct InterpreterExit {};
 
-/// Gives up the GIL for some work.
+/// Makes the interpreter's end wait for a call. Converting a value runs Python code, which may
+/// hand the GIL over, so the whole call counts.
+class InCall {
+ public:
+  InCall();
+  InCall(const InCall&) = delete;
+  InCall& operator=(const InCall&) = delete;
+  ~InCall();
+};
+
+/// For each binding that gives up the GIL or runs Python code.
+inline constexpr nb::call_guard<InCall> kAwaited;
+
+/// Gives up the GIL for some work within such a call.
 class WithoutGil {
  public:
   WithoutGil();

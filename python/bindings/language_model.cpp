@@ -73,18 +73,18 @@ nb::object logits_after(const LanguageModel& model, nb::handle ids) {
 
 void bind_language_model(nb::module_& module) {
   nb::class_<Generation>(module, "Generation")
-      .def("next", next_token)
+      .def("next", next_token, kAwaited)
       .def("report_json",
            [](const Generation& generation) { return to_json(generation.report()); });
 
   nb::class_<LanguageModel>(module, "LanguageModel")
-      .def("__init__", load_language_model)
+      .def("__init__", load_language_model, kAwaited)
       .def("context", &LanguageModel::context)
       .def("vocabulary", &LanguageModel::vocabulary)
-      .def("encode", encode_prompt)
-      .def("read_tokens", read_prompt)
-      .def("generate", start_generation)
-      .def("logits", logits_after);
+      .def("encode", encode_prompt, kAwaited)
+      .def("read_tokens", read_prompt, kAwaited)
+      .def("generate", start_generation, kAwaited)
+      .def("logits", logits_after, kAwaited);
 }
 
 }  // namespace russet::python

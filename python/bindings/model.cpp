@@ -34,19 +34,25 @@ nb::dict predict(const Model& model, const nb::dict& values, State* state) {
 
 void bind_model(nb::module_& module) {
   nb::class_<State>(module, "State")
-      .def("read",
-           [](const State& state, const std::string& name) { return to_array(state.read(name)); })
-      .def("write", [](State& state, const std::string& name,
-                       nb::handle value) { state.write(name, to_tensor(value).view()); })
+      .def(
+          "read",
+          [](const State& state, const std::string& name) { return to_array(state.read(name)); },
+          kAwaited)
+      .def(
+          "write",
+          [](State& state, const std::string& name, nb::handle value) {
+            state.write(name, to_tensor(value).view());
+          },
+          kAwaited)
       .def("copy", &State::copy)
       .def("clear", &State::clear);
 
   nb::class_<Model>(module, "Model")
-      .def("__init__", load)
+      .def("__init__", load, kAwaited)
       .def("interface_json", [](const Model& model) { return to_json(model.interface()); })
       .def("metadata_json", [](const Model& model) { return to_json(model.metadata()); })
       .def("make_state", &Model::make_state)
-      .def("predict", predict, nb::arg("inputs"), nb::arg("state").none());
+      .def("predict", predict, nb::arg("inputs"), nb::arg("state").none(), kAwaited);
 }
 
 }  // namespace russet::python

@@ -89,12 +89,15 @@ nb::object next_sample(SampleSource& samples) {
 void bind_samples(nb::module_& module) {
   using namespace nb::literals;
   const nb::class_<SampleSource> source(module, "SampleSource");
-  module.def("open_samples", [](nb::handle path, nb::handle options) {
-    return open_samples(to_path(path), Arguments(options).options<ImageOptions>());
-  });
-  module.def("wrap_samples", wrap_samples, "samples"_a, "size"_a.none(), "options"_a);
-  module.def("prepare_samples", prepare_samples);
-  module.def("next_sample", next_sample);
+  module.def(
+      "open_samples",
+      [](nb::handle path, nb::handle options) {
+        return open_samples(to_path(path), Arguments(options).options<ImageOptions>());
+      },
+      kAwaited);
+  module.def("wrap_samples", wrap_samples, "samples"_a, "size"_a.none(), "options"_a, kAwaited);
+  module.def("prepare_samples", prepare_samples, kAwaited);
+  module.def("next_sample", next_sample, kAwaited);
 }
 
 }  // namespace russet::python

@@ -139,3 +139,18 @@ time.sleep(0.05)
     )
     assert (done.returncode, done.stderr) == (0, b"")
     assert not list(tmp_path.iterdir())
+
+
+def test_python_ends_cleanly_while_a_daemon_thread_converts_values():
+    # NumPy gives up the GIL to copy an output, and this model does little but make a large one.
+    script = f"""
+import threading, time, numpy, russet
+model = russet.Model({str(models.product(2048, 1, 2048))!r})
+def work():
+    while True: model.predict({{"x": numpy.ones((2048, 1), "float32")}})
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.05)
+"""
+    for _ in range(10):
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+        assert (done.returncode, done.stderr) == (0, b"")
