@@ -1,4 +1,4 @@
-"""What W8A8 costs four classifiers, as Russet, ONNX Runtime and NNCF quantize the same weights."""
+"""What W8A8 costs six classifiers, as Russet, ONNX Runtime and NNCF quantize the same weights."""
 
 import tempfile
 from collections.abc import Callable
@@ -79,7 +79,9 @@ def scores(form: Form, reference: Array, labels: list[int]) -> Row:
 
 
 def main() -> None:
-    parser = argument_parser(__doc__, ["resnet18", "resnet50", "distilbert", "vit"])
+    parser = argument_parser(
+        __doc__, ["resnet18", "resnet50", "mobilenetv3", "efficientnet", "distilbert", "vit"]
+    )
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=["auto", "ort", "nncf"])
     args = parser.parse_args()
     for name in args.only:

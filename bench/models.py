@@ -168,6 +168,7 @@ def _distilgpt2() -> Definition:
 MODELS = {
     "resnet18": _timm("resnet18.a1_in1k"),
     "mobilenetv3": _timm("mobilenetv3_large_100.ra_in1k"),
+    "efficientnet": _timm("efficientnet_b0.ra_in1k"),
     "resnet50": _image_classifier("microsoft/resnet-50", _IMAGENET_PIXELS),
     "distilbert": _distilbert(),
     "linear": _linear_stack(),

@@ -1,7 +1,10 @@
 
 #include "russet/check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
 
 #include "command.h"
 #include "findings.h"
@@ -40,12 +43,32 @@ class CheckCommand : public RulesCommand {
       entries.push_back({&finding, "Remedy: " + finding.remedy});
     }
     print_entries(entries, all_);
+    for (const std::string& reason : report.not_checked) print_line("Not checked: " + reason);
     if (quiet_) return;
+    std::ranges::for_each(report.placement, [&](const Placement& it) { print_placement(it); });
     print_line(fmt::format(
-        "{}: {}{}", model_, count_levels(entries),
+        "{} {}: {}{}", model_, to_string(report.result), count_levels(entries),
         report.samples > 0
             ? ", on " + format_count(report.samples, text_.path.empty() ? "sample" : "window")
             : "; overflows show only with --data or --text"));
+  }
+
+  void print_placement(const Placement& placement) const {
+    constexpr size_t kOpsShown = 2;
+    size_t excluded = 0;
+    for (const Fallback& fallback : placement.fallbacks) excluded += fallback.ops.size();
+    print_line(fmt::format("Neural Engine{}: known limits exclude {} of {}, with {}",
+                           placement.function.empty() ? "" : ", " + placement.function, excluded,
+                           format_count(placement.ops, "op"),
+                           format_count(placement.crossings, "crossing")));
+    for (const Fallback& fallback : placement.fallbacks) {
+      const std::span shown(fallback.ops.data(),
+                            std::min(all_ ? SIZE_MAX : kOpsShown, fallback.ops.size()));
+      print_line(fmt::format(
+          "  {} for {} ({} confidence; {}): {}{}", format_count(std::ssize(fallback.ops), "op"),
+          fallback.cause, to_string(fallback.confidence), fallback.source, fmt::join(shown, ", "),
+          shown.size() < fallback.ops.size() ? ", ..." : ""));
+    }
   }
 
   Text text_;

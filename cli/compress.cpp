@@ -129,6 +129,7 @@ class CompressCommand : public Command {
                                       ? compress_text(model_, text_, output_, options_)
                                       : compress(model_, samples.get(), output_, options_);
     progress.clear();
+    print_cautions(report);
     if (json_) print(to_json(report) + "\n");
     if (json_ || quiet_) return Exit::done;
     print_heading(fmt::format("Wrote {} in {}", output_, format_seconds(report.seconds)));
@@ -143,6 +144,8 @@ class CompressCommand : public Command {
     print_loss(report, !text_.path.empty());
     if (!report.warnings.empty()) print_heading("On a device");
     for (const std::string& warning : report.warnings) print_line("  " + warning);
+    print_line("");
+    print_line(report.conclusion);
     return Exit::done;
   }
 

@@ -32,6 +32,10 @@ class FixCommand : public RulesCommand {
       print_warning("the result was not compared with the original: " +
                     report.not_compared_because);
     }
+    for (const std::string& note : report.upgrade_notes) print_warning(note);
+    for (const std::string& reason : report.not_checked) {
+      print_warning("the result could not be checked: " + reason);
+    }
     return report.passed ? Exit::done : Exit::check_failed;
   }
 

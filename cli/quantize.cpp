@@ -35,18 +35,24 @@ void print_overview(const QuantizeReport& report) {
     rows.push_back({"In int8", fmt::format("{:.1f}% of conv and linear multiply-adds",
                                            std::floor(*report.int8_share * 1000) / 10)});
   }
+  if (report.zero_points > 0 || report.added_muls > 0) {
+    rows.push_back({"Added", fmt::format("{}, {}", format_count(report.zero_points, "zero point"),
+                                         format_count(report.added_muls, "mul"))});
+  }
   if (report.samples > 0) rows.push_back({"Samples", std::to_string(report.samples)});
   print_table(rows);
 }
 
 void print_check(const QuantizeReport& report) {
+  const bool has_trial = !report.held_out.empty();
   Table rows;
-  for (const OutputAccuracy& output : report.outputs) {
+  for (const OutputAccuracy& output : has_trial ? report.held_out : report.outputs) {
     rows.push_back({qualified(output.function, output.name), describe(output)});
   }
   if (rows.empty()) return;
   print_heading("Against the original, on " +
-                format_count(report.samples_checked, report.target ? "held-out sample" : "sample"));
+                format_count(has_trial ? report.samples_held_out : report.samples_checked,
+                             has_trial || report.target ? "held-out sample" : "sample"));
   print_table(rows);
 }
 
@@ -70,6 +76,7 @@ class QuantizeCommand : public Command {
     add_function(arguments, options_.function);
     add_threads(arguments, options_.threads);
     add_force(arguments, options_.force);
+    add_json(arguments, json_);
     add_quiet(arguments, quiet_);
   }
 
@@ -78,20 +85,25 @@ class QuantizeCommand : public Command {
     options_.progress = progress.callback();
     const QuantizeReport report = quantize(model_, data_.open().get(), output_, options_);
     progress.clear();
+    if (json_) print(to_json(report) + "\n");
     if (report.target && !report.target->met) {
       print_error(
-          fmt::format("an SNR of {} dB cannot be met: with one op quantized it is {:.1f} dB; "
-                      "nothing was written",
-                      options_.min_snr.value_or(0), report.target->snr.value_or(NAN)));
+          fmt::format("an SNR of {} dB cannot be met: with one op quantized it is {:.1f} dB, and "
+                      "{:.1f} in the median sample; nothing was written",
+                      options_.min_snr.value_or(0), report.target->snr.value_or(NAN),
+                      report.target->median_snr.value_or(NAN)));
       return Exit::check_failed;
     }
-    if (quiet_) return Exit::done;
+    print_cautions(report);
+    if (json_ || quiet_) return Exit::done;
     print_heading(fmt::format("Wrote {} in {}", output_, format_seconds(report.seconds)));
     print_overview(report);
     print_remarks("Weights", report.ops, &OpOutcome::weight_format);
     print_remarks("Skipped", report.ops, &OpOutcome::skipped_because);
     print_not_done(report.not_done);
     print_check(report);
+    print_line("");
+    print_line(report.conclusion);
     return Exit::done;
   }
 
@@ -116,6 +128,7 @@ class QuantizeCommand : public Command {
   std::string output_;
   DataOptions data_;
   QuantizeOptions options_;
+  bool json_ = false;
   bool quiet_ = false;
 };
 

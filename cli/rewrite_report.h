@@ -50,12 +50,19 @@ inline std::string describe(const OutputAccuracy& output) {
   if (output.agreement) return fmt::format("{:.0f}% the same", *output.agreement * 100);
   if (!output.snr) return "its shape differs";
   if (*output.snr == INFINITY) return "identical";
-  return fmt::format("SNR {:.1f} dB", *output.snr);
+  return fmt::format("SNR {:.1f} dB; median sample {:.1f}, worst {:.1f}", *output.snr,
+                     output.median_snr.value_or(NAN), output.worst_snr.value_or(NAN));
 }
 
 inline void print_not_done(const std::vector<std::string>& sentences) {
   if (!sentences.empty()) print_heading("Not done");
   for (const std::string& sentence : sentences) print_line("  " + sentence);
+}
+
+/// Warns on standard error, whatever else is printed.
+template <typename Report>
+void print_cautions(const Report& report) {
+  for (const std::string& caution : report.cautions) print_warning(caution);
 }
 
 }  // namespace russet::cli

@@ -43,8 +43,16 @@ MAY_USE = {
     "src/optimize/fitting": ["src/optimize/weights", "src/tasks"],
     "src/optimize/search": ["src/optimize", "src/optimize/fitting"],
     "src/check": ["src/analysis"],
+    "src/parity": ["src/analysis", "src/data", "src/formats"],
     "src/report": ["src/base"],
-    "src/api": ["src/optimize/search", "src/check", "src/tasks", "src/report", "src/cpu"],
+    "src/api": [
+        "src/optimize/search",
+        "src/check",
+        "src/parity",
+        "src/tasks",
+        "src/report",
+        "src/cpu",
+    ],
     "cli": [PUBLIC],
     "python": [PUBLIC],
 }

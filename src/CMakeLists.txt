@@ -26,6 +26,12 @@ unite_by_folder(russet ${sources})
 set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS
                                                        RUSSET_VERSION="${PROJECT_VERSION}")
 
+# `russet parity record` writes this script out.
+file(READ parity/run_on_mac.py script)
+file(CONFIGURE OUTPUT embedded/run_on_mac.inc CONTENT "R\"py(@script@)py\"" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS parity/run_on_mac.py)
+target_include_directories(russet PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
 # The kernels are worth optimizing in every kind of build.
 file(GLOB kernels CONFIGURE_DEPENDS cpu/kernels/*.cpp)
 if(NOT RUSSET_SANITIZE)

@@ -16,7 +16,7 @@ run(${CMAKE_COMMAND} -S examples/cpp -B ${scratch}/example -G Ninja
 run(${CMAKE_COMMAND} --build ${scratch}/example)
 run(${scratch}/example/classify examples/digits/digits.mlpackage examples/digits/calibration.npz
     ${scratch}/int8.mlpackage)
-if(NOT output MATCHES "100% of the work is in int8.*The stroke reads as 1")
+if(NOT output MATCHES "99.9[0-9]*% of the work is in int8.*The stroke reads as 1")
   message(FATAL_ERROR "The example printed:\n${output}")
 endif()
 file(REMOVE_RECURSE ${scratch})

@@ -72,11 +72,42 @@ struct CheckOptions {
   RUSSET_FIELDS(target, silence, fail_on, threads, function, progress)
 };
 
+/// The ops that one of the Neural Engine's published limits sends to another compute unit.
+struct Fallback {
+  std::string limit;
+  Confidence confidence = Confidence::low;
+  std::string cause;
+  /// Where the limit is published.
+  std::string source;
+  std::vector<std::string> ops;
+};
+
+/// An estimate for one function. Core ML may move other ops too, so it promises no speed.
+struct Placement {
+  /// The function or the pipeline stage; empty if the model has only one.
+  std::string function;
+  /// Those that depend on an input, outside branches and loops.
+  int64_t ops = 0;
+  /// How often an op that falls back and one that does not follow each other.
+  int64_t crossings = 0;
+  std::vector<Fallback> fallbacks;
+};
+
+enum class CheckResult { passed, failed, not_checked };
+/// "passed", "failed" or "could not be checked"
+std::string_view to_string(CheckResult result);
+
 struct CheckReport {
+  /// Whether `result` is CheckResult::passed, or `fail_on` is not set.
   bool passed = true;
   int64_t samples = 0;
   /// By falling level, then in the order in which the ops run.
   std::vector<Finding> findings;
+  CheckResult result = CheckResult::passed;
+  /// A sentence for each part of the model that Russet does not understand.
+  std::vector<std::string> not_checked;
+  /// For each function of an ML Program.
+  std::vector<Placement> placement;
 };
 
 /// `samples` may be null. If not, they are read once, and run at Precision::strict.
@@ -113,6 +144,10 @@ struct FixReport {
   int64_t samples_compared = 0;
   /// Set if the model was changed and could be compared on none.
   std::string not_compared_because;
+  /// As in CheckReport.
+  std::vector<std::string> not_checked;
+  /// A sentence for each thing that changed as a NeuralNetwork became an ML Program.
+  std::vector<std::string> upgrade_notes;
 };
 
 /// Writes a repaired copy of `model` to `output`, an .mlpackage that appears whole or not at all.

@@ -39,6 +39,9 @@ struct Distance {
   double snr = 0;
   double cosine = 0;
   double max_error = 0;
+  /// `snr` pools the samples. These are of the median one and of the worst.
+  double median_snr = 0;
+  double worst_snr = 0;
 };
 
 /// A sample to which the models give different labels, or different indices.

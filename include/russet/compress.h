@@ -158,9 +158,14 @@ struct CompressReport {
   std::vector<std::string> warnings;
   /// The configuration file that a budget wrote.
   std::string config;
+  /// These three are as in QuantizeReport.
+  Verdict verdict = Verdict::unmeasured;
+  std::string conclusion;
+  std::vector<std::string> cautions;
 
   RUSSET_FIELDS(bytes_before, bytes_after, minimum_os_before, minimum_os_after, ops, seconds,
-                not_done, bits_per_weight, samples, loss, worst_layers, warnings, config)
+                not_done, bits_per_weight, samples, loss, worst_layers, warnings, config, verdict,
+                conclusion, cautions)
 };
 
 /// Writes a compressed copy of `model` to `output`, which appears whole or not at all. That is an

@@ -11,6 +11,7 @@
 #include "russet/fields.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
+#include "russet/verdict.h"
 
 namespace russet {
 
@@ -33,7 +34,7 @@ constexpr std::string_view spellings(RangeMethod /*any*/) {
 
 /// How a range is laid over the integers.
 enum class QuantizeMode {
-  automatic,  ///< Symmetric for weights and affine for activations.
+  automatic,  ///< Symmetric, but affine for activations where that pays or a method is named.
   symmetric,  ///< Zero lies in the middle: `linear_symmetric` in coremltools.
   affine,     ///< The range, widened to hold zero, takes every code: `linear` in coremltools.
 };
@@ -119,7 +120,7 @@ struct QuantizeOptions {
   std::string function;
   /// Replaces an existing output.
   bool force = false;
-  /// Runs the result on a few of the samples before it is published, and reports how close it is.
+  /// Runs the result on some of the samples before it is published, and gives a verdict.
   bool check = true;
   ProgressCallback progress;
 
@@ -155,8 +156,13 @@ struct OutputAccuracy {
   std::optional<double> snr;
   /// For a label: the share of samples on which the two agree.
   std::optional<double> agreement;
+  /// Set when `snr` is, which pools the samples: those of the median sample and of the worst.
+  std::optional<double> median_snr;
+  std::optional<double> worst_snr;
+  /// The same noise, against how the output differs from sample to sample, if it does.
+  std::optional<double> variation_snr;
 
-  RUSSET_FIELDS(function, name, snr, agreement)
+  RUSSET_FIELDS(function, name, snr, agreement, median_snr, worst_snr, variation_snr)
 };
 
 /// What came of the search for a model that meets the targets.
@@ -168,8 +174,10 @@ struct TargetOutcome {
   std::optional<double> snr;
   std::optional<double> metric_before;
   std::optional<double> metric_after;
+  /// The lowest of the outputs' median samples, which must meet the target too.
+  std::optional<double> median_snr;
 
-  RUSSET_FIELDS(met, ops_in_float, snr, metric_before, metric_after)
+  RUSSET_FIELDS(met, ops_in_float, snr, metric_before, metric_after, median_snr)
 };
 
 struct QuantizeReport {
@@ -180,8 +188,9 @@ struct QuantizeReport {
   std::string minimum_os_after;
   int64_t samples = 0;
   std::vector<OpOutcome> ops;
-  /// The share of the multiply-adds of convolutions and linear layers whose input and weight are
-  /// both 8-bit integers. Not set if no such op was run.
+  /// The share of the multiply-adds of convolutions and linear layers in Apple's W8A8 pattern:
+  /// input and weight are 8-bit, and the result is quantized or returned. Not set if no such op was
+  /// run.
   std::optional<double> int8_share;
   int64_t samples_checked = 0;
   std::vector<OutputAccuracy> outputs;
@@ -190,14 +199,30 @@ struct QuantizeReport {
   double seconds = 0;
   /// A sentence for each thing that was asked for and not done, unless `ops` says so.
   std::vector<std::string> not_done;
+  /// Quantized activations with a zero point, and `mul`s that were added to even out channels.
+  int64_t zero_points = 0;
+  int64_t added_muls = 0;
+  /// Like `outputs`, for a trial of the same recipe on samples that it was not calibrated on.
+  int64_t samples_held_out = 0;
+  std::vector<OutputAccuracy> held_out;
+  Verdict verdict = Verdict::unmeasured;
+  /// One line with the verdict, its reason and the next thing to try.
+  std::string conclusion;
+  /// A sentence for each thing to warn of: wild samples, what an upgrade changed, a larger result,
+  /// and a verdict worse than good.
+  std::vector<std::string> cautions;
 
   RUSSET_FIELDS(bytes_before, bytes_after, minimum_os_before, minimum_os_after, samples, ops,
-                int8_share, samples_checked, outputs, target, seconds, not_done)
+                int8_share, samples_checked, outputs, target, seconds, not_done, zero_points,
+                added_muls, samples_held_out, held_out, verdict, conclusion, cautions)
 };
 
 /// Writes a quantized copy of `model` to `output`, an .mlpackage that appears whole or not at all.
 /// `samples` is read once. It may be null if activations are left in float, or there are `stats`.
 QuantizeReport quantize(const std::string& model, SampleSource* samples, const std::string& output,
                         const QuantizeOptions& options = {});
+
+/// What `russet quantize --json` prints.
+std::string to_json(const QuantizeReport& report);
 
 }  // namespace russet

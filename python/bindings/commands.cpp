@@ -88,6 +88,12 @@ nb::object compress_on_text(nb::handle given) {
   return call(compress_text, model, text, output, arguments.options<CompressOptions>());
 }
 
+nb::object replay_folder(nb::handle given) {
+  Arguments arguments(given);
+  const std::string folder = arguments.path("folder");
+  return call(replay_parity, folder, arguments.options<ReplayOptions>());
+}
+
 /// Binds `work(model)`.
 template <typename Work>
 void bind_query(nb::module_& module, const char* name, Work work) {
@@ -169,6 +175,11 @@ void bind_commands(nb::module_& module) {
   module.def("compress_text", compress_on_text, kAwaited);
   module.def("parse_size", [](const std::string& text) { return parse_size(text, "size"); });
 
+  bind_with_path<RecordOptions>(module, "record_parity", "output",
+                                [](auto& model, auto* samples, auto& output, auto& options) {
+                                  return record_parity(model, needed(samples), output, options);
+                                });
+  module.def("replay_parity", replay_folder, kAwaited);
   module.def("extract", extract_partitions, kAwaited);
   module.def("merge_statistics", merge_files, kAwaited);
   module.def("cache", cache_json, nb::arg("action").none(), kAwaited);

@@ -20,6 +20,8 @@ nb::object to_python(T& value) {
     return fields;
   } else if constexpr (std::is_same_v<T, std::string>) {
     return to_text(value);
+  } else if constexpr (std::is_enum_v<T>) {
+    return to_text(to_string(value));
   } else if constexpr (requires { value.has_value(); }) {
     return value ? to_python(*value) : nb::none();
   } else if constexpr (requires { value.begin(); }) {

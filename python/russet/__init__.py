@@ -4,7 +4,17 @@ from . import _russet
 from ._bench import bench
 from ._cache import cache, prepare
 from ._calibrate import CalibrateReport, calibrate, merge_statistics
-from ._check import CheckReport, DeviceWarning, Finding, FixReport, Repair, check, fix
+from ._check import (
+    CheckReport,
+    DeviceWarning,
+    Fallback,
+    Finding,
+    FixReport,
+    Placement,
+    Repair,
+    check,
+    fix,
+)
 from ._compare import compare
 from ._compress import CompressLoss, CompressOutcome, CompressReport, LayerLoss, compress
 from ._description import FeatureDescription, Interface, Metadata
@@ -15,6 +25,7 @@ from ._generate import GenerateReport, Generation, LanguageModel, generate
 from ._inspect import inspect, inspect_mil
 from ._limits import get_limit, set_limit
 from ._model import Model, State
+from ._parity import ParityReport, ParityResult, record_parity, replay_parity
 from ._quantize import (
     OpOutcome,
     OutputAccuracy,
@@ -26,6 +37,7 @@ from ._quantize import (
 from ._run import RunReport, run
 from ._settings import QuantizeSettings, SettingsByOp
 from ._tokenizer import Tokenizer
+from ._verdict import ResultWarning
 
 __version__: str = _russet.version()
 
@@ -39,6 +51,7 @@ __all__ = [
     "Error",
     "EvaluateReport",
     "ExtractedPartition",
+    "Fallback",
     "FeatureDescription",
     "Finding",
     "FixReport",
@@ -51,10 +64,14 @@ __all__ = [
     "Model",
     "OpOutcome",
     "OutputAccuracy",
+    "ParityReport",
+    "ParityResult",
     "Place",
+    "Placement",
     "QuantizeReport",
     "QuantizeSettings",
     "Repair",
+    "ResultWarning",
     "RunReport",
     "SettingsByOp",
     "State",
@@ -77,6 +94,8 @@ __all__ = [
     "merge_statistics",
     "prepare",
     "quantize",
+    "record_parity",
+    "replay_parity",
     "run",
     "set_limit",
 ]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from . import _russet
@@ -42,11 +42,37 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Fallback:
+    """The ops that one of the Neural Engine's published limits sends to another compute unit."""
+
+    limit: str
+    confidence: Confidence
+    cause: str
+    source: str
+    ops: list[str]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """An estimate for one function. Core ML may move other ops too, so it promises no speed."""
+
+    function: str | None
+    ops: int
+    crossings: int
+    """How often an op that falls back and one that does not follow each other."""
+    fallbacks: list[Fallback]
+
+
+@dataclass(frozen=True)
 class CheckReport:
     passed: bool
-    """No rule matched at the level of `fail_on`. That does not mean that the model will load."""
+    """`result` is "passed", or `fail_on` is "never". The model may still not load."""
     samples: int
     findings: list[Finding]
+    result: Literal["passed", "failed", "could not be checked"] = "passed"
+    not_checked: list[str] = field(default_factory=list)
+    """A sentence for each part of the model that Russet does not understand."""
+    placement: list[Placement] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -65,6 +91,9 @@ class FixReport:
     samples_compared: int
     not_compared_because: str | None
     """Set if the model was changed and could be compared with the original on no sample."""
+    not_checked: list[str] = field(default_factory=list)
+    upgrade_notes: list[str] = field(default_factory=list)
+    """A sentence for each thing that changed as a NeuralNetwork became an ML Program."""
 
 
 def check(
@@ -100,7 +129,18 @@ def check(
     command = _russet.check if text is None else _russet.check_text
     report = json.loads(call(command, arguments, fail_on=_level(fail_on)))
     findings = [Finding(**fields) for fields in report["findings"]]
-    return CheckReport(report["passed"], report["samples"], findings)
+    placement = [
+        Placement(**{**each, "fallbacks": [Fallback(**fields) for fields in each["fallbacks"]]})
+        for each in report["placement"]
+    ]
+    return CheckReport(
+        report["passed"],
+        report["samples"],
+        findings,
+        report["result"],
+        report["not_checked"],
+        placement,
+    )
 
 
 def fix(
@@ -137,6 +177,8 @@ def fix(
         _repairs(report["remaining"]),
         report["samples_compared"],
         report["not_compared_because"],
+        report["not_checked"],
+        report["upgrade_notes"],
     )
 
 

@@ -12,6 +12,7 @@ from ._quantize import OutputAccuracy
 from ._samples import PerChannel, Resize, Samples
 from ._settings import Granularity
 from ._text import TextLike, TokenizerLike, with_text
+from ._verdict import Verdict, warn_of
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class CompressReport:
     """A sentence for each form of weight that is known to leave the Neural Engine."""
     config: str = ""
     """The configuration file that a budget wrote."""
+    verdict: Verdict = "unmeasured"
+    conclusion: str = ""
+    """One line with the verdict, its reason and the next thing to try."""
+    cautions: list[str] = field(default_factory=list)
+    """Each is also given as a `ResultWarning`."""
 
 
 def compress(
@@ -144,6 +150,7 @@ def compress(
     if loss := fields["loss"]:
         loss["outputs"] = [OutputAccuracy(**entry) for entry in loss["outputs"]]
         fields["loss"] = CompressLoss(**loss)
+    warn_of(fields["cautions"])
     return CompressReport(**fields)
 
 

@@ -18,6 +18,7 @@ from ._error import Error
 from ._model import Model
 from ._samples import PerChannel, Resize, Samples
 from ._settings import Granularity, SettingsByOp, native_settings
+from ._verdict import Verdict, warn_of
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class OutputAccuracy:
     """In decibels. None for a label, or if the shapes differ."""
     agreement: float | None
     """For a label: the share of samples on which the two agree."""
+    median_snr: float | None = None
+    """`snr` pools the samples. This and `worst_snr` are of single ones."""
+    worst_snr: float | None = None
+    variation_snr: float | None = None
+    """The same noise, against how the output differs from sample to sample."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,8 @@ class TargetOutcome:
     """Of the worst output, on the samples checked."""
     metric_before: float | None
     metric_after: float | None
+    median_snr: float | None = None
+    """The lowest of the outputs' median samples, which must meet `min_snr` too."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +77,23 @@ class QuantizeReport:
     samples: int
     samples_checked: int
     int8_share: float | None
-    """The share of conv and linear multiply-adds whose input and weight are both 8-bit."""
+    """The share of conv and linear multiply-adds that are in Apple's W8A8 pattern."""
     seconds: float
     outputs: list[OutputAccuracy]
     ops: list[OpOutcome] = field(repr=False)
     target: TargetOutcome | None
     not_done: list[str] = field(default_factory=list)
     """A sentence for each thing that was asked for and not done, unless `ops` says so."""
+    zero_points: int = 0
+    added_muls: int = 0
+    samples_held_out: int = 0
+    held_out: list[OutputAccuracy] = field(default_factory=list)
+    """Like `outputs`, for a trial of the same recipe on samples that it was not calibrated on."""
+    verdict: Verdict = "unmeasured"
+    conclusion: str = ""
+    """One line with the verdict, its reason and the next thing to try."""
+    cautions: list[str] = field(default_factory=list)
+    """Each is also given as a `ResultWarning`."""
 
 
 class TargetError(Error):
@@ -164,10 +182,13 @@ def quantize(
         else:
             check_output(output, force, (native["model"], samples, config))
             fields = _quantize_with(executor, native)
-    fields["outputs"] = [OutputAccuracy(**entry) for entry in fields["outputs"]]
+    for name in ("outputs", "held_out"):
+        fields[name] = [OutputAccuracy(**entry) for entry in fields[name]]
     fields["ops"] = [OpOutcome(**entry) for entry in fields["ops"]]
     fields["target"] = fields["target"] and TargetOutcome(**fields["target"])
-    return _unless_missed(QuantizeReport(**fields))
+    report = _unless_missed(QuantizeReport(**fields))
+    warn_of(report.cautions)
+    return report
 
 
 def _quantize_with(executor: Executor, native: dict[str, Any]) -> Any:
@@ -196,7 +217,9 @@ def _unless_missed(report: QuantizeReport) -> QuantizeReport:
     target = report.target
     if target is None or target.met:
         return report
-    reached = [] if target.snr is None else [f"the SNR is {target.snr:.1f} dB"]
+    reached = []
+    if target.snr is not None:
+        reached.append(f"the SNR is {target.snr:.1f} dB ({target.median_snr:.1f} in the median)")
     if target.metric_after is not None:
         reached.append(f"the metric goes from {target.metric_before:g} to {target.metric_after:g}")
     error = TargetError(f"the target cannot be met: with one op quantized {' and '.join(reached)}")

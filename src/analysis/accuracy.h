@@ -3,10 +3,21 @@
 #include <span>
 #include <vector>
 
-#include "analysis/calibration.h"
+#include "analysis/sample_runner.h"
 #include "russet/quantize.h"
 
 namespace russet::analysis {
+
+/// A sample, and what a model made of it.
+struct Reference {
+  Sample sample;
+  OutputsByFunction outputs;
+};
+
+std::vector<Reference> run_references(const ir::Model& model,
+                                      const runtime::SessionOptions& options,
+                                      std::span<const Sample> samples,
+                                      const ProgressCallback& progress);
 
 /// Runs `model` on the references' samples, and says how close each output comes to theirs.
 std::vector<OutputAccuracy> measure_accuracy(const ir::Model& model,

@@ -50,11 +50,7 @@ Calibration calibrate(const ir::Model& model, SampleSource& samples,
   for (; result.samples < options.limit; ++result.samples) {
     const std::optional<Sample> sample = samples.next();
     if (!sample) break;
-    OutputsByFunction outputs =
-        runner.run(*sample, &observer, options.progress, {"calibrating", result.samples, total});
-    if (result.samples < options.references) {
-      result.references.push_back({owning_copy(*sample), std::move(outputs)});
-    }
+    runner.run(*sample, &observer, options.progress, {"calibrating", result.samples, total});
   }
   if (result.samples == 0) fail(ErrorCode::bad_data, "there are no samples to calibrate on");
   return result;

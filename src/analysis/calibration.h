@@ -9,12 +9,6 @@
 
 namespace russet::analysis {
 
-/// A sample, and what a model made of it.
-struct Reference {
-  Sample sample;
-  OutputsByFunction outputs;
-};
-
 struct CalibrationOptions {
   runtime::SessionOptions model;
   runtime::Watch watch;
@@ -23,15 +17,12 @@ struct CalibrationOptions {
   runtime::Observer* observer = nullptr;
   /// How many samples to read at most.
   int64_t limit = std::numeric_limits<int64_t>::max();
-  /// How many of the first samples to keep as references.
-  int64_t references = 0;
   ProgressCallback progress;
 };
 
 struct Calibration {
   Statistics statistics;
   int64_t samples = 0;
-  std::vector<Reference> references;
 };
 
 /// Runs the model once on each sample, and watches. Throws if there are no samples.

@@ -26,6 +26,33 @@ bool both_hold_the_same(const Feature& a, const Feature& b) {
          std::get<Label>(a) == std::get<Label>(b);
 }
 
+void add_sums(kernels::ErrorSums& sums, const kernels::ErrorSums& more) {
+  sums.signal += more.signal;
+  sums.noise += more.noise;
+  sums.actual += more.actual;
+  sums.max_error = std::max(sums.max_error, more.max_error);
+}
+
+template <typename Real>
+kernels::ErrorSums sum_with_care(const Real* expected, const Real* found, int64_t count) {
+  kernels::ErrorSums sums;
+  for (int64_t i = 0; i < count; ++i) {
+    const double reference = expected[i];
+    const double actual = found[i];
+    const double error = actual - reference;
+    if (std::isfinite(error)) {
+      add_sums(sums, {reference * reference, error * error, actual * actual, std::abs(error)});
+    } else if (actual != reference && !(std::isnan(actual) && std::isnan(reference))) {
+      add_sums(sums, {.noise = kInfinity, .max_error = kInfinity});
+    }
+  }
+  return sums;
+}
+
+double snr_of(const kernels::ErrorSums& sums) {
+  return sums.noise == 0 ? kInfinity : 10 * std::log10(sums.signal / sums.noise);
+}
+
 }  // namespace
 
 void Difference::add(const Feature& reference, const Feature& actual) {
@@ -44,9 +71,8 @@ void Difference::add_numbers(const Tensor& reference, const Tensor& actual) {
   if (shapes_differ_) return;
   const Tensor wide_reference = reference.as(DType::fp64);
   const Tensor wide_actual = actual.as(DType::fp64);
-  const std::span<const double> expected = wide_reference.values<double>();
-  const std::span<const double> found = wide_actual.values<double>();
-  for (size_t i = 0; i < expected.size(); ++i) add_pair(expected[i], found[i]);
+  add_sample(sum_with_care(wide_reference.values<double>().data(),
+                           wide_actual.values<double>().data(), reference.count()));
 }
 
 void Difference::add_floats(const TensorView& reference, const TensorView& actual) {
@@ -56,29 +82,17 @@ void Difference::add_floats(const TensorView& reference, const TensorView& actua
   const auto* found = static_cast<const float*>(actual.data);
   const int64_t count = reference.shape.count();
   const kernels::ErrorSums sums = kernels::sum_errors(expected, found, count);
-  if (std::isfinite(sums.noise)) return add_sums(sums);
-  for (int64_t i = 0; i < count; ++i) add_pair(expected[i], found[i]);
+  add_sample(std::isfinite(sums.noise) ? sums : sum_with_care(expected, found, count));
 }
 
-void Difference::add_pair(double reference, double actual) {
-  const double error = actual - reference;
-  if (std::isfinite(error)) {
-    add_sums({reference * reference, error * error, actual * actual, std::abs(error)});
-  } else if (actual != reference && !(std::isnan(actual) && std::isnan(reference))) {
-    add_sums({.noise = kInfinity, .max_error = kInfinity});
-  }
-}
-
-void Difference::add_sums(const kernels::ErrorSums& sums) {
-  sums_.signal += sums.signal;
-  sums_.noise += sums.noise;
-  sums_.actual += sums.actual;
-  sums_.max_error = std::max(sums_.max_error, sums.max_error);
+void Difference::add_sample(const kernels::ErrorSums& sums) {
+  add_sums(sums_, sums);
+  sample_snrs_.push_back(static_cast<float>(snr_of(sums)));
 }
 
 std::optional<double> Difference::snr() const {
   if (labels_ > 0 || shapes_differ_) return std::nullopt;
-  return sums_.noise == 0 ? kInfinity : 10 * std::log10(sums_.signal / sums_.noise);
+  return snr_of(sums_);
 }
 
 std::optional<Distance> Difference::distance() const {
@@ -90,7 +104,10 @@ std::optional<Distance> Difference::distance() const {
     // The law of cosines.
     cosine = std::clamp((sums_.signal + sums_.actual - sums_.noise) / (2 * lengths), -1.0, 1.0);
   }
-  return Distance{*decibels, cosine, sums_.max_error};
+  if (sample_snrs_.empty()) return Distance{*decibels, cosine, 0, *decibels, *decibels};
+  std::vector<float> sorted = sample_snrs_;
+  std::ranges::sort(sorted);
+  return Distance{*decibels, cosine, sums_.max_error, sorted[(sorted.size() - 1) / 2], sorted[0]};
 }
 
 std::optional<double> Difference::agreement() const {

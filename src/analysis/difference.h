@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "cpu/kernels/statistics.h"
 #include "russet/compare.h"
@@ -9,7 +10,7 @@
 
 namespace russet::analysis {
 
-/// How far one output or layer is from its reference, summed over samples.
+/// How far one output or layer is from its reference, over samples. Each call adds one.
 class Difference {
  public:
   void add(const Feature& reference, const Feature& actual);
@@ -27,10 +28,10 @@ class Difference {
 
  private:
   void add_numbers(const Tensor& reference, const Tensor& actual);
-  void add_pair(double reference, double actual);
-  void add_sums(const kernels::ErrorSums& sums);
+  void add_sample(const kernels::ErrorSums& sums);
 
   kernels::ErrorSums sums_;
+  std::vector<float> sample_snrs_;
   bool shapes_differ_ = false;
   int64_t labels_ = 0;
   int64_t equal_labels_ = 0;

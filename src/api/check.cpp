@@ -5,7 +5,9 @@
 #include "api/backends.h"
 #include "base/heartbeat.h"
 #include "base/paths.h"
+#include "check/blind_spots.h"
 #include "check/checker.h"
+#include "check/placement.h"
 #include "formats/model_file.h"
 #include "russet/internal/reports.h"
 #include "russet/internal/text.h"
@@ -14,104 +16,128 @@
 namespace russet {
 namespace {
 
-CheckReport check_model(const ir::Model& loaded, SampleSource* samples, const CheckOptions& options,
-                        const rules::Checker& checker) {
-  const Interface interface = at_place(
-      {.file = loaded.path}, [&] { return loaded.description.interface_of(options.function); });
+/// Gathers the report on a model, or on the parts that make one.
+class Examination {
+ public:
+  explicit Examination(const CheckOptions& options)
+      : options_(options),
+        heartbeat_(options_.progress),
+        checker_(options_),
+        session_(api::open_backend({options.threads, options.function, Precision::strict})) {}
 
-  CheckReport report;
-  std::optional<analysis::BadValueSearch> search;
-  if (samples != nullptr) {
-    search.emplace(loaded,
-                   api::open_backend({options.threads, options.function, Precision::strict}));
+  CheckReport of_model(const std::string& path, SampleSource* samples) && {
+    if (language::names_parts(path)) {
+      require_argument(samples == nullptr, "a language model is checked on text, not on data");
+      add_parts(language::Parts(path, options_.progress), nullptr);
+      return finish();
+    }
+    const formats::Contents contents = formats::read_contents(path, options_.progress);
+    if (contents.is_executorch()) {
+      add_partitions(contents, samples);
+    } else {
+      const ir::Model& model = contents.parts[0].model;
+      add(model, run(model, samples).get(), [](const std::string& label) { return label; });
+    }
+    return finish();
+  }
+
+  CheckReport on_text(const std::string& path, const Text& text) && {
+    const language::Parts parts(path, options_.progress);
+    analysis::BadValueLog log(parts.models);
+    const language::Model watched(parts, session_, analysis::BadValueLog::watch);
+    const language::Windows windows(text, parts.layout, {&watched});
+    report_.samples = tasks::find_first_fault(watched, windows, log, options_.progress);
+    add_parts(parts, &log);
+    return finish();
+  }
+
+ private:
+  /// Null without samples.
+  std::unique_ptr<analysis::BadValueSearch> run(const ir::Model& model, SampleSource* samples) {
+    const Interface interface = at_place({.file = model.path}, [&] {
+      return options_.function.empty() && samples == nullptr
+                 ? Interface()
+                 : model.description.interface_of(options_.function);
+    });
+    if (samples == nullptr) return nullptr;
+    auto search = std::make_unique<analysis::BadValueSearch>(model, session_);
     samples->prepare(interface);
-    for (; const std::optional<Sample> sample = samples->next(); ++report.samples) {
-      search->run(*sample, options.progress, {"checking", report.samples, samples->size()});
+    for (; const std::optional<Sample> sample = samples->next(); ++report_.samples) {
+      search->run(*sample, options_.progress, {"checking", report_.samples, samples->size()});
     }
-    if (report.samples == 0) fail(ErrorCode::bad_data, "there are no samples");
+    if (report_.samples == 0) fail(ErrorCode::bad_data, "there are no samples");
+    return search;
   }
-  at_place({.file = loaded.path}, [&] {
-    for (const rules::Hit& hit : checker.find(loaded, search ? &*search : nullptr)) {
-      report.findings.push_back(hit.finding);
-      report.passed &= rules::passes(hit.finding, options);
-    }
-  });
-  return report;
-}
 
-void rank_findings(CheckReport& report, const CheckOptions& options) {
-  std::stable_sort(report.findings.begin(), report.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.level > b.level; });
-  report.passed = report.findings.empty() || rules::passes(report.findings[0], options);
-}
+  /// `log` may be null. `relabel` places the model's own functions and stages in the whole.
+  void add(const ir::Model& model, const analysis::BadValueLog* log,
+           FunctionRef<std::string(const std::string&)> relabel) {
+    at_place({.file = model.path}, [&] {
+      for (rules::Hit& hit : checker_.find(model, log)) {
+        hit.finding.function = relabel(hit.finding.function);
+        report_.findings.push_back(std::move(hit.finding));
+      }
+      for (Placement& placement : rules::place_ops(model)) {
+        placement.function = relabel(placement.function);
+        report_.placement.push_back(std::move(placement));
+      }
+      const std::string part = relabel({});
+      for (const std::string& reason : rules::blind_spots(model, *session_.backend)) {
+        report_.not_checked.push_back(part.empty() ? reason : fmt::format("{}: {}", part, reason));
+      }
+    });
+  }
 
-/// Checks each partition of an ExecuTorch program, and runs the samples through one method.
-CheckReport check_partitions(const formats::Contents& contents, SampleSource* samples,
-                             const CheckOptions& options, const rules::Checker& checker) {
-  CheckReport report;
-  if (samples != nullptr || !options.function.empty()) {
-    const ir::Model method = formats::read_model(contents.parts[0].model.path, options.function);
-    report = check_model(method, samples, options, checker);
-    std::erase_if(report.findings, [](const Finding& finding) { return finding.sample.empty(); });
-    for (Finding& finding : report.findings) {
-      finding.function = options.function.empty() ? contents.default_method : options.function;
+  void add_parts(const language::Parts& parts, const analysis::BadValueLog* log) {
+    for (const ir::Model& part : parts.models) {
+      const std::string name = parts.models.size() > 1 ? name_of(part.path) : "";
+      add(part, log,
+          [&](const std::string& label) { return label.empty() ? name : qualified(name, label); });
     }
   }
-  for (const formats::Contents::Part& part : contents.parts) {
-    for (Finding& finding : check_model(part.model, nullptr, {}, checker).findings) {
-      finding.function = part.name;
-      report.findings.push_back(std::move(finding));
-    }
-  }
-  rank_findings(report, options);
-  return report;
-}
 
-/// `log` may be null.
-CheckReport check_parts(const language::Parts& parts, const analysis::BadValueLog* log,
-                        const CheckOptions& options, const rules::Checker& checker) {
-  CheckReport report;
-  for (const ir::Model& part : parts.models) {
-    const std::string name = parts.models.size() > 1 ? name_of(part.path) : "";
-    for (rules::Hit& hit : at_place({.file = part.path}, [&] { return checker.find(part, log); })) {
-      std::string& function = hit.finding.function;
-      function = function.empty() ? name : qualified(name, function);
-      report.findings.push_back(std::move(hit.finding));
+  /// Checks each partition of an ExecuTorch program, and runs the samples through one method.
+  void add_partitions(const formats::Contents& contents, SampleSource* samples) {
+    const std::string& function = options_.function;
+    if (samples != nullptr || !function.empty()) {
+      const ir::Model method = formats::read_model(contents.parts[0].model.path, function);
+      for (rules::Hit& hit : checker_.find(method, run(method, samples).get())) {
+        if (hit.finding.sample.empty()) continue;
+        hit.finding.function = function.empty() ? contents.default_method : function;
+        report_.findings.push_back(std::move(hit.finding));
+      }
+    }
+    for (const formats::Contents::Part& part : contents.parts) {
+      add(part.model, nullptr, [&](const std::string&) { return part.name; });
     }
   }
-  rank_findings(report, options);
-  return report;
-}
+
+  CheckReport finish() {
+    std::ranges::stable_sort(report_.findings, std::greater(), &Finding::level);
+    if (!report_.findings.empty() && !rules::passes(report_.findings[0], options_)) {
+      report_.result = CheckResult::failed;
+    } else if (!report_.not_checked.empty()) {
+      report_.result = CheckResult::not_checked;
+    }
+    report_.passed = report_.result == CheckResult::passed || !options_.fail_on;
+    return std::move(report_);
+  }
+
+  CheckOptions options_;
+  const Heartbeat heartbeat_;
+  const rules::Checker checker_;
+  const runtime::SessionOptions session_;
+  CheckReport report_;
+};
 
 }  // namespace
 
 CheckReport check(const std::string& model, SampleSource* samples, const CheckOptions& options) {
-  CheckOptions chosen = options;
-  const Heartbeat heartbeat(chosen.progress);
-  const rules::Checker checker(chosen);
-  if (language::names_parts(model)) {
-    require_argument(samples == nullptr, "a language model is checked on text, not on data");
-    return check_parts(language::Parts(model, chosen.progress), nullptr, chosen, checker);
-  }
-  const formats::Contents contents = formats::read_contents(model, chosen.progress);
-  return contents.is_executorch() ? check_partitions(contents, samples, chosen, checker)
-                                  : check_model(contents.parts[0].model, samples, chosen, checker);
+  return Examination(options).of_model(model, samples);
 }
 
 CheckReport check_text(const std::string& model, const Text& text, const CheckOptions& options) {
-  CheckOptions chosen = options;
-  const Heartbeat heartbeat(chosen.progress);
-  const rules::Checker checker(chosen);
-  const language::Parts parts(model, chosen.progress);
-  analysis::BadValueLog log(parts.models);
-  const language::Model watched(
-      parts, api::open_backend({chosen.threads, chosen.function, Precision::strict}),
-      analysis::BadValueLog::watch);
-  const language::Windows windows(text, parts.layout, {&watched});
-  const int64_t followed = tasks::find_first_fault(watched, windows, log, chosen.progress);
-  CheckReport report = check_parts(parts, &log, chosen, checker);
-  report.samples = followed;
-  return report;
+  return Examination(options).on_text(model, text);
 }
 
 }  // namespace russet

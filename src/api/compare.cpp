@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "base/staged_output.h"
 #include "formats/model_file.h"
+#include "ir/names.h"
 #include "russet/internal/reports.h"
 #include "tasks/text_comparison.h"
 
@@ -21,7 +22,8 @@ namespace {
 void measure(const std::string& path_a, const std::string& path_b, SampleSource& samples,
              const CompareOptions& options, CompareReport& report) {
   const ir::Model a = formats::read_model(path_a, options.model.function, options.progress);
-  const ir::Model b = formats::read_model(path_b, options.model.function, options.progress);
+  ir::Model b = formats::read_model(path_b, options.model.function, options.progress);
+  ir::restore_feature_names(b, a.description);
   const runtime::SessionOptions session = api::open_backend(options.model);
   analysis::OutputComparer outputs(a, b, session);
   std::optional<analysis::LayerComparer> layers;

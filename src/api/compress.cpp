@@ -5,8 +5,10 @@
 
 #include "api/backends.h"
 #include "api/checked_output.h"
+#include "api/conclusion.h"
 #include "api/inputs.h"
 #include "api/model_bundle.h"
+#include "api/network_upgrade.h"
 #include "base/file_writer.h"
 #include "base/heartbeat.h"
 #include "base/paths.h"
@@ -14,7 +16,9 @@
 #include "base/staged_output.h"
 #include "base/stopwatch.h"
 #include "check/checker.h"
+#include "formats/neural_network/upgrade.h"
 #include "formats/package_writer.h"
+#include "ir/names.h"
 #include "ir/stages.h"
 #include "optimize/recipe/account.h"
 #include "optimize/recipe/resolve.h"
@@ -22,6 +26,7 @@
 #include "optimize/search/compression.h"
 #include "optimize/weights/footprint.h"
 #include "optimize/weights/shared_copies.h"
+#include "russet/internal/text.h"
 
 namespace russet {
 namespace {
@@ -34,6 +39,7 @@ language::Parts read_programs(const std::string& path, const ProgressCallback& p
   language::Parts parts(path, progress);
   for (const ir::Model& part : parts.models) {
     at_place({.file = part.path}, [&] { ir::require_program(part, "compress"); });
+    require_valid_when_written(part);
   }
   return parts;
 }
@@ -85,12 +91,14 @@ class Compression {
     stage_config();
   }
 
-  CompressReport run(const OpenData& open_data) && {
+  /// `screen` is the source of the samples that `open_data` reads, or null.
+  CompressReport run(const OpenData& open_data, analysis::SampleScreen* screen = nullptr) && {
     optimize::Recipe recipe = optimize::resolve(options_, parts_.models, open_data != nullptr);
     report_.bytes_before = bundle_.source_bytes();
     report_.minimum_os_before = minimum_os_of(parts_);
     // This also keeps the files mapped, so that an overwrite is noticed however late it comes.
     const language::Parts original = parts_;
+    upgrade(recipe, screen);
     optimize::Outcomes outcomes =
         optimize::prepare_parts(parts_.models, optimize::by_part(recipe, parts_.models),
                                 *session_.backend, options_.progress);
@@ -122,8 +130,10 @@ class Compression {
     bundle_.write(staged.path(), [&](size_t part, const std::string& folder) {
       write_checked_package(std::move(result[part]), folder, options_.progress);
     });
-    const language::Parts written = describe(staged.path());
+    language::Parts written = describe(staged.path());
+    ir::restore_feature_names(written.models[0], original.models[0].description);
     if (data) report_.loss = data->measure(original, written);
+    conclude(recipe, screen);
     publish(staged, config);
     report_.seconds = stopwatch_.seconds();
     return std::move(report_);
@@ -138,9 +148,38 @@ class Compression {
     return {report_.config, StagedOutput::Kind::file, options_.force};
   }
 
+  void upgrade(const optimize::Recipe& recipe, analysis::SampleScreen* screen) {
+    for (ir::Model& model : parts_.models) {
+      if (recipe.has(optimize::Step::fp16)) {
+        std::ranges::move(formats::upgrade_notes(model), std::back_inserter(report_.cautions));
+        continue;
+      }
+      std::vector<Sample> first;
+      if (screen != nullptr && formats::holds_lowered(model)) {
+        screen->prepare(ir::with_states_of_stages(model, model.description.interface_of({})));
+        first = screen->first();
+      }
+      model = api::upgrade_networks(model, first, session_, options_.progress, report_.cautions);
+    }
+  }
+
+  void conclude(const optimize::Recipe& recipe, const analysis::SampleScreen* screen) {
+    const bool should_shrink = !recipe.has(optimize::Step::decompress);
+    api::Findings findings{.remedy = "more bits or smaller groups, or a budget with --bits",
+                           .screen = screen,
+                           .should_shrink = should_shrink};
+    if (const std::optional<CompressLoss>& loss = report_.loss) {
+      findings.judgement =
+          loss->kl_mean ? analysis::judge_text(*loss->kl_mean) : analysis::judge(loss->outputs);
+      findings.measured_on =
+          format_count(loss->samples, loss->kl_mean ? "held-out window" : "held-out sample");
+    }
+    api::conclude(report_, std::move(findings));
+  }
+
   std::string spend_budget(const optimize::Recipe& recipe, optimize::CalibrationData& data) const {
-    const optimize::BudgetSearch search(parts_, optimize::by_part(recipe, parts_.models), options_,
-                                        session_);
+    optimize::BudgetSearch search(parts_, optimize::by_part(recipe, parts_.models), options_,
+                                  session_);
     int64_t other_bytes = 0;
     if (options_.size) {
       const StagedOutput trial = stage_output();
@@ -201,11 +240,13 @@ CompressReport compress(const std::string& model, const std::string& output,
 CompressReport compress(const std::string& model, SampleSource* samples, const std::string& output,
                         const CompressOptions& options) {
   if (samples == nullptr) return compress(model, output, options);
+  analysis::SampleScreen screen(*samples, analysis::SampleScreen::Wild::leave_out);
+  const OpenData open_data = [&](auto& parts, auto& session, auto& chosen) {
+    return optimize::open_calibration_samples(parts, screen, chosen.max_samples, session,
+                                              chosen.progress);
+  };
   return Compression(model, output, options, {model, options.config, samples->path()})
-      .run([&](auto& parts, auto& session, auto& chosen) {
-        return optimize::open_calibration_samples(parts, *samples, chosen.max_samples, session,
-                                                  chosen.progress);
-      });
+      .run(open_data, &screen);
 }
 
 CompressReport compress_text(const std::string& model, const Text& text, const std::string& output,

@@ -7,9 +7,12 @@
 #include "base/report_progress.h"
 #include "base/staged_output.h"
 #include "check/agreement.h"
+#include "check/blind_spots.h"
 #include "check/repair.h"
+#include "data/inputs.h"
 #include "data/made_up.h"
 #include "formats/model_file.h"
+#include "formats/neural_network/upgrade.h"
 
 namespace russet {
 namespace {
@@ -66,11 +69,21 @@ FixReport fix(const std::string& model, SampleSource* samples, const std::string
   FixReport report;
   at_place({.file = model}, [&] {
     ir::Model repaired = as_written(original);
-    report = rules::repair(repaired, checker, repair);
-    write_checked_package(std::move(repaired), staged.path(), common.progress);
-    if (!report.changed.empty())
-      compare(original, formats::read_model(staged.path()), repair, report);
+    std::vector<Sample> renamed = kept;
+    for (Sample& sample : renamed) {
+      data::follow_renamed_inputs(sample.inputs, repaired.description.interfaces[0]);
+    }
+    rules::RepairOptions on_renamed = repair;
+    on_renamed.samples = renamed;
+    report = rules::repair(repaired, checker, on_renamed);
+    write_checked_package(std::move(repaired), staged.path(), common.progress,
+                          Violations::may_inherit);
+    const ir::Model written = read_back(staged.path(), original.description);
+    if (!report.changed.empty()) compare(original, written, repair, report);
+    report.not_checked = rules::blind_spots(written, *repair.model.backend);
+    report.upgrade_notes = formats::upgrade_notes(original);
   });
+  report.passed = report.not_checked.empty() || !common.fail_on;
   for (const Repair& left : report.remaining) report.passed &= rules::passes(left.finding, common);
   report_progress(common.progress, {.stage = "saving"});
   staged.publish();

@@ -1,6 +1,7 @@
 #include "check/checker.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -63,8 +64,8 @@ bool is_readable(const ir::Function& function, const ir::Operation& op) {
 
 std::vector<const Rule*> all_rules() {
   std::vector<const Rule*> rules;
-  for (const auto rows :
-       {interface_rules, op_rules, shape_rules, number_rules, index_rules, speed_rules}) {
+  for (const auto rows : {description_rules, interface_rules, body_rules, op_rules, shape_rules,
+                          number_rules, index_rules, speed_rules}) {
     for (const Rule& rule : rows()) rules.push_back(&rule);
   }
   return rules;
@@ -82,18 +83,24 @@ Checker::Checker(const CheckOptions& options)
   }
 }
 
-std::vector<Hit> Checker::find(const ir::Model& model, const analysis::BadValueLog* search) const {
+std::vector<Hit> Checker::find_in_stages(const ir::Model& model) const {
   std::vector<Hit> hits;
-  std::set<const ir::Function*> on_device;
-  ir::for_each_stage(model, [&](const std::string& label, const ir::Model& model_of_stage) {
-    const Stage stage{model_of_stage, target_};
-    for (const ir::Function& function : stage.functions()) on_device.insert(&function);
+  ir::for_each_stage(model, [&](const std::string& label, const ir::Model& stage) {
     for (const Rule* rule : rules_) {
       if (rule->match_stage == nullptr) continue;
-      for (const Match& match : rule->match_stage(stage)) {
+      for (const Match& match : rule->match_stage({stage, target_})) {
         hits.push_back({finding_of(*rule, match, label), rule, nullptr});
       }
     }
+  });
+  return hits;
+}
+
+std::vector<Hit> Checker::find(const ir::Model& model, const analysis::BadValueLog* search) const {
+  std::vector<Hit> hits = find_in_stages(model);
+  std::set<const ir::Function*> on_device;
+  ir::for_each_stage(model, [&](const std::string&, const ir::Model& stage) {
+    for (const ir::Function& each : Stage{stage, target_}.functions()) on_device.insert(&each);
   });
   ir::for_each_function(model, [&](const std::string& label, const ir::Function& function) {
     const Graph graph(function, search);
@@ -125,6 +132,16 @@ std::vector<Finding> Checker::load_failures(const ir::Model& model, Level level)
   std::vector<Finding> findings;
   for (Hit& hit : checker.find(model, nullptr)) {
     if (hit.finding.level >= level) findings.push_back(std::move(hit.finding));
+  }
+  return findings;
+}
+
+std::vector<Finding> Checker::violations(const ir::Model& model) {
+  Checker checker({});
+  checker.target_ = std::numeric_limits<int>::max();
+  std::vector<Finding> findings;
+  for (Hit& hit : checker.find_in_stages(model)) {
+    if (hit.finding.level == Level::error) findings.push_back(std::move(hit.finding));
   }
   return findings;
 }

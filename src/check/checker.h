@@ -37,7 +37,12 @@ class Checker {
   /// The findings that say "will not load", at `level` or above, for the newest system.
   static std::vector<Finding> load_failures(const ir::Model& model, Level level);
 
+  /// What Core ML's validator rejects on every system: the errors that are about no one op.
+  static std::vector<Finding> violations(const ir::Model& model);
+
  private:
+  std::vector<Hit> find_in_stages(const ir::Model& model) const;
+
   int target_;
   std::vector<const Rule*> rules_;
 };

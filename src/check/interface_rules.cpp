@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/convert.h"
 #include "check/rule.h"
+#include "ir/stages.h"
 
 namespace russet::rules {
 namespace {
@@ -32,7 +33,9 @@ int version_needed(const FeatureDescription& feature) {
   if (array && feature.dtype == DType::int8) return version_of(ir::Opset::ios26);
   const bool fp16 =
       array ? feature.dtype == DType::fp16 : feature.color_space == ColorSpace::grey_fp16;
-  return fp16 ? version_of(ir::Opset::ios16) : 0;
+  if (fp16) return version_of(ir::Opset::ios16);
+  if (feature.default_value) return 5;
+  return feature.kind == FeatureKind::sequence ? 3 : 0;
 }
 
 constexpr FeatureList kAllFeatures[] = {&Interface::inputs, &Interface::outputs,
@@ -45,15 +48,18 @@ Matches feature_too_new(const Stage& stage) {
     return fmt::format("has a type that needs specification version {}, in a model of version {}",
                        version_needed(feature), version);
   };
-  Matches all;
-  for (const FeatureList list : kAllFeatures) {
-    const Matches matches = match_features(stage, list, high, describe);
-    all.insert(all.end(), matches.begin(), matches.end());
+  Matches matches = match_every_feature(stage, high, describe);
+  for (const ir::Function& function : stage.functions()) {
+    if (version_of(function.opset) <= version) continue;
+    matches.push_back({high, fmt::format("the opset of '{}' needs specification version {}, not {}",
+                                         function.name, version_of(function.opset), version)});
   }
-  return all;
+  if (version == 0) matches.push_back({high, "it has no specification version"});
+  return matches;
 }
 
 void raise_version(const Stage& stage, ir::Model& copy) {
+  copy.specification_version = std::max(1, ir::version_for_contents(copy));
   for (const Interface& interface : copy.description.interfaces) {
     for (const FeatureList list : kAllFeatures) {
       for (const FeatureDescription& feature : interface.*list) {
@@ -257,12 +263,6 @@ Matches model_size(const Stage& stage) {
   return {{low, fmt::format("the weights take {:.1f} GB, and loading has failed {}",
                             static_cast<double>(largest) / 1e9,
                             too_large_for_any ? "above 2 GiB" : "near 1 GB on an iPhone")}};
-}
-
-constexpr Rule stage_rule(std::string_view id, std::string_view remedy,
-                          decltype(Rule::match_stage) match,
-                          decltype(Rule::rewrite_stage) rewrite = nullptr) {
-  return {id, Severity::will_not_load, remedy, nullptr, nullptr, match, rewrite};
 }
 
 constexpr Rule kInterfaceRules[] = {

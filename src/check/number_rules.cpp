@@ -57,6 +57,18 @@ MaybeMatch near_limit(const Site& site) {
   return {};
 }
 
+MaybeMatch product_range(const Site& site) {
+  constexpr double kLimit = 32'768;
+  if (!site.is({"linear", "matmul"}) || site.result().dtype != DType::fp16) return {};
+  const analysis::ValueHistory& history = site.history(site.output());
+  if (history.fault || std::abs(history.peak().value) < kLimit) return {};
+  return Match{
+      medium,
+      fmt::format("its result reaches {:.6g}, and from {} the Neural Engine gives infinity",
+                  history.peak().value, kLimit),
+      history.peak()};
+}
+
 /// Matches an op for which the Neural Engine gives 0 once `value` exceeds `limit`.
 MaybeMatch gives_zero_above(const Site& site, Confidence confidence, ValueId value, double limit) {
   if (site.result().dtype != DType::fp16) return {};
@@ -270,6 +282,7 @@ constexpr Rule kNumberRules[] = {
     {kOverflowRule, kWrong, "keep the ops around it in fp32", overflow},
     {"nan", kWrong, "keep its input within the op's domain", not_a_number},
     {"near-fp16-limit", kWrong, "scale the tensor down, or keep the op in fp32", near_limit},
+    {"product-range", kWrong, "scale the weight down, and the result up again", product_range},
     {"softplus-range", kWrong, "compute max(x, 0) + log(1 + exp(-abs(x)))", softplus_range,
      stable_softplus},
     {"log-sum-exp-range", kWrong, "subtract the maximum first, and add it back", log_sum_exp_range,

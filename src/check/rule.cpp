@@ -211,4 +211,29 @@ Matches match_features(const Stage& stage, FeatureList list, Confidence confiden
   return matches;
 }
 
+Matches match_every_feature(const Stage& stage, Confidence confidence,
+                            FunctionRef<std::string(const FeatureDescription&)> describe) {
+  return joined({match_features(stage, &Interface::inputs, confidence, describe),
+                 match_features(stage, &Interface::outputs, confidence, describe),
+                 match_features(stage, &Interface::states, confidence, describe)});
+}
+
+Matches joined(std::initializer_list<Matches> lists) {
+  Matches all;
+  for (const Matches& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+bool has_shape_range(const FeatureDescription& input) {
+  return input.kind != FeatureKind::sequence &&
+         std::ranges::any_of(input.size_ranges, [](auto& range) { return range.min != range.max; });
+}
+
+bool has_block_scales(const Site& site) {
+  if (!site.is({"constexpr_blockwise_shift_scale", "constexpr_sparse_blockwise_shift_scale"})) {
+    return false;
+  }
+  return std::ranges::count_if(site.shape("scale"), [](int64_t n) { return n > 1; }) >= 2;
+}
+
 }  // namespace russet::rules

@@ -124,6 +124,7 @@ struct Stage {
 
   /// Empty unless a device would run an ML Program, so also for a lowered NeuralNetwork.
   std::span<const ir::Function> functions() const;
+  const ir::Pipeline* pipeline() const { return std::get_if<ir::Pipeline>(&model.body); }
 };
 
 using FeatureList = std::vector<FeatureDescription> Interface::*;
@@ -131,6 +132,15 @@ using FeatureList = std::vector<FeatureDescription> Interface::*;
 /// Matches each feature in `list`, of every function, for which `describe` returns a cause.
 Matches match_features(const Stage& stage, FeatureList list, Confidence confidence,
                        FunctionRef<std::string(const FeatureDescription&)> describe);
+/// The same for inputs, outputs and states.
+Matches match_every_feature(const Stage& stage, Confidence confidence,
+                            FunctionRef<std::string(const FeatureDescription&)> describe);
+Matches joined(std::initializer_list<Matches> lists);
+
+/// Whether an array or an image may take a range of shapes.
+bool has_shape_range(const FeatureDescription& input);
+/// Whether the op makes a weight that has a scale for each block.
+bool has_block_scales(const Site& site);
 
 // Short names for the tables of rules.
 inline constexpr Severity kFails = Severity::will_not_load;
@@ -153,7 +163,16 @@ struct Rule {
   void (*rewrite_stage)(const Stage&, ir::Model& copy) = nullptr;
 };
 
+/// For a stage that will not load.
+constexpr Rule stage_rule(std::string_view id, std::string_view remedy,
+                          decltype(Rule::match_stage) match,
+                          decltype(Rule::rewrite_stage) rewrite = nullptr) {
+  return {id, Severity::will_not_load, remedy, nullptr, nullptr, match, rewrite};
+}
+
 // Each file of rules ends with its rows of the table.
+std::span<const Rule> description_rules();
+std::span<const Rule> body_rules();
 std::span<const Rule> interface_rules();
 std::span<const Rule> op_rules();
 std::span<const Rule> shape_rules();

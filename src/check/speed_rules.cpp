@@ -1,7 +1,5 @@
 // Work that leaves the Neural Engine. No rewrite is safe: each would change results or interfaces.
 
-#include <algorithm>
-
 #include "check/rule.h"
 
 namespace russet::rules {
@@ -18,11 +16,9 @@ MaybeMatch fp32_compute(const Site& site) {
 
 Matches shape_range(const Stage& stage) {
   return match_features(stage, &Interface::inputs, high, [](const FeatureDescription& input) {
-    const bool ranged = input.kind != FeatureKind::sequence &&
-                        std::any_of(input.size_ranges.begin(), input.size_ranges.end(),
-                                    [](const SizeRange& range) { return range.min != range.max; });
-    return std::string(
-        ranged ? "has a range of shapes, and the Neural Engine runs at most the default one" : "");
+    return has_shape_range(input)
+               ? "has a range of shapes, and the Neural Engine runs at most the default one"
+               : "";
   });
 }
 
@@ -45,11 +41,7 @@ MaybeMatch topk_indices(const Site& site) {
 }
 
 MaybeMatch block_scales(const Site& site) {
-  if (!site.is({"constexpr_blockwise_shift_scale", "constexpr_sparse_blockwise_shift_scale"})) {
-    return {};
-  }
-  const Shape blocks = site.shape("scale");
-  if (std::count_if(blocks.begin(), blocks.end(), [](int64_t n) { return n > 1; }) < 2) return {};
+  if (!has_block_scales(site)) return {};
   return Match{medium,
                "it has a scale for each block, and the Neural Engine prefers one a channel"};
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/names.h"
+
 namespace russet::data {
 namespace {
 
@@ -9,7 +11,9 @@ const FeatureDescription* find_named(std::string_view name, const Interface& int
   for (const FeatureDescription& input : interface.inputs) {
     if (input.name == name) return &input;
   }
-  return nullptr;
+  // Samples for a NeuralNetwork also fit the ML Program that it became.
+  const std::string renamed = ir::to_identifier(name);
+  return renamed == name ? nullptr : find_named(renamed, interface);
 }
 
 bool is_image_stack(const Shape& shape) {
@@ -30,6 +34,17 @@ const FeatureDescription* find_input(std::string_view key, const Interface& inte
   const auto is_needed = [](const FeatureDescription& input) { return !input.optional; };
   if (std::count_if(inputs.begin(), inputs.end(), is_needed) != 1) return nullptr;
   return &*std::find_if(inputs.begin(), inputs.end(), is_needed);
+}
+
+void follow_renamed_inputs(Features& values, const Interface& interface) {
+  for (auto next = values.begin(); next != values.end();) {
+    const auto entry = next++;
+    const FeatureDescription* input = find_named(entry->first, interface);
+    if (input == nullptr || values.contains(input->name)) continue;
+    auto renamed = values.extract(entry);
+    renamed.key() = input->name;
+    values.insert(std::move(renamed));
+  }
 }
 
 bool is_fixed(const FeatureDescription& input, int axis) {

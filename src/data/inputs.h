@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "russet/description.h"
+#include "russet/feature.h"
 
 // What a model's description says about the data that users give it.
 
@@ -21,5 +22,8 @@ bool is_fixed(const FeatureDescription& input, int axis);
 
 /// Whether an array of this shape holds several samples of `input` along its first axis.
 bool is_stack(const Shape& shape, const FeatureDescription& input);
+
+/// Gives values the names that their inputs took when a NeuralNetwork became this model.
+void follow_renamed_inputs(Features& values, const Interface& interface);
 
 }  // namespace russet::data

@@ -174,6 +174,7 @@ bool has_nan(const Tensor& tensor) {
 
 void preprocess_inputs(Features& values, const Interface& interface, const ImageOptions& options) {
   name_unnamed_input(values, interface);
+  follow_renamed_inputs(values, interface);
   bool normalization_unused = options.mean || options.std;
   for (auto& [name, value] : values) {
     const auto* image = std::get_if<Image>(&value);

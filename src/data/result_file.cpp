@@ -54,6 +54,8 @@ std::string to_npy(const std::vector<std::string>& texts, const Shape& shape) {
   return npy;
 }
 
+}  // namespace
+
 Tensor to_tensor(const Feature& feature) {
   if (const auto* image = std::get_if<Image>(&feature)) return image->pixels;
   if (const auto* integer = std::get_if<int64_t>(&feature)) return Tensor::of({}, {*integer});
@@ -63,8 +65,6 @@ Tensor to_tensor(const Feature& feature) {
   }
   return std::get<Tensor>(feature);
 }
-
-}  // namespace
 
 ResultFile::ResultFile(const std::string& path, bool replace)
     : path_(path),

@@ -12,6 +12,9 @@
 
 namespace russet::data {
 
+/// The numbers of any feature but a text.
+Tensor to_tensor(const Feature& feature);
+
 /// An .npz file of a model's outputs, which are spooled to disk until it is published.
 /// docs/running.md gives its keys.
 class ResultFile {

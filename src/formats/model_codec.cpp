@@ -9,6 +9,7 @@
 #include "formats/program_codec.h"
 #include "formats/protobuf.h"
 #include "formats/schema.h"
+#include "ir/stages.h"
 
 namespace russet::formats {
 namespace {
@@ -109,11 +110,7 @@ void decode_network(Message& message, int number, std::string_view kind, ir::Mod
     return;
   }
   model.lowered_from = kind;
-  // An ML Program cannot be trained on the device, so the fields for training are dropped.
-  message.integer(field::model::kIsUpdatable);
-  Message description(model.encoded_description);
-  description.repeated(field::model_description::kTrainingInput);
-  model.encoded_description = description.rest();
+  if (model.training.is_updatable) model.training = training_of(network, model.encoded_description);
 }
 
 class ModelDecoder {
@@ -127,6 +124,7 @@ class ModelDecoder {
     ir::Model model{.path = path_, .specification_version = static_cast<int>(version)};
     model.encoded_description = message.bytes(field::model::kDescription);
     model.description = decode_description(model.encoded_description);
+    model.training.is_updatable = message.integer(field::model::kIsUpdatable) != 0;
 
     const std::string_view body = message.bytes(number);
     if (const std::optional<Pipeline::Kind> kind = value_of(kPipelineFields, number)) {
@@ -173,18 +171,19 @@ class ModelDecoder {
   WeightReader& weights_;
 };
 
-int specification_version(const ir::Model& model) {
-  int version = model.specification_version;
-  if (const auto* program = std::get_if<ir::Program>(&model.body)) {
-    for (const ir::Function& function : program->functions) {
-      version = std::max(version, static_cast<int>(function.opset));
-    }
-  } else if (const auto* pipeline = std::get_if<Pipeline>(&model.body)) {
-    for (const ir::Model& stage : pipeline->stages) {
-      version = std::max(version, specification_version(stage));
-    }
+std::string encode_suppression(const ir::NonMaximumSuppression& stage) {
+  using enum field::non_maximum_suppression::Field;
+  constexpr int kNameFields[] = {
+      kConfidenceInputFeatureName,   kCoordinatesInputFeatureName,
+      kIouThresholdInputFeatureName, kConfidenceThresholdInputFeatureName,
+      kConfidenceOutputFeatureName,  kCoordinatesOutputFeatureName};
+  Message original(stage.encoded);
+  MessageWriter names;
+  for (size_t i = 0; i < std::size(kNameFields); ++i) {
+    original.bytes(kNameFields[i]);
+    names.text(kNameFields[i], stage.*ir::NonMaximumSuppression::kFeatureNames[i]);
   }
-  return version;
+  return original.rest() + names.take();
 }
 
 std::string encode_pipeline(const Pipeline& pipeline, WeightWriter& weights) {
@@ -209,17 +208,22 @@ ir::Model decode_model(std::string_view encoded, const std::string& path, Weight
 }
 
 std::string encode_model(const ir::Model& model, WeightWriter& weights) {
+  Description description = model.description;
+  // A pipeline that stands for an ExecuTorch method bears its name, which no file can hold.
+  if (std::holds_alternative<Pipeline>(model.body) && description.interfaces.size() == 1) {
+    description.interfaces[0].function = description.default_function = {};
+  }
   MessageWriter out;
-  out.integer(field::model::kSpecificationVersion, specification_version(model))
+  out.integer(field::model::kSpecificationVersion, ir::version_for_contents(model))
       .bytes(field::model::kDescription,
-             encode_description(model.description, model.encoded_description));
+             encode_description(description, model.encoded_description));
   if (const auto* program = std::get_if<ir::Program>(&model.body)) {
     out.bytes(field::model::kMlProgram, encode_program(*program, weights));
   } else if (const auto* pipeline = std::get_if<Pipeline>(&model.body)) {
     out.bytes(code_of(kPipelineFields, pipeline->kind).value(),
               encode_pipeline(*pipeline, weights));
   } else if (const auto* suppression = std::get_if<ir::NonMaximumSuppression>(&model.body)) {
-    out.bytes(field::model::kNonMaximumSuppression, suppression->encoded);
+    out.bytes(field::model::kNonMaximumSuppression, encode_suppression(*suppression));
   } else {
     const auto& foreign = std::get<ir::ForeignModel>(model.body);
     if (foreign.encoded.empty()) {
@@ -227,6 +231,7 @@ std::string encode_model(const ir::Model& model, WeightWriter& weights) {
     }
     out.fields(foreign.encoded);
   }
+  out.integer(field::model::kIsUpdatable, model.training.is_updatable ? 1 : 0);
   return out.fields(model.opaque).take();
 }
 

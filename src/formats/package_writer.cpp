@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "formats/manifest.h"
 #include "formats/model_codec.h"
-#include "formats/neural_network/lowering.h"
+#include "formats/neural_network/upgrade.h"
 #include "formats/zipped_model.h"
 
 namespace russet::formats {
@@ -17,14 +17,6 @@ PackageItem core_ml_item(std::string_view name, std::string_view description) {
           std::string(description)};
 }
 
-void copy_item(const ModelFolder& from, const std::string& item, const std::string& to) {
-  const std::optional<std::vector<std::string>> names = from.list(item);
-  const std::string target = fmt::format("{}/{}", to, item);
-  make_folders(names ? target : parent_of(target));
-  if (!names) return write_file(target, from.open(item).text);
-  for (const std::string& name : *names) copy_item(from, fmt::format("{}/{}", item, name), to);
-}
-
 /// The package that a model was read from.
 ModelFolder source_of(const ir::Model& model) {
   return is_folder(model.path) ? ModelFolder(model.path)
@@ -32,6 +24,15 @@ ModelFolder source_of(const ir::Model& model) {
 }
 
 }  // namespace
+
+void copy_item(const ModelFolder& from, const std::string& item, const std::string& target) {
+  const std::optional<std::vector<std::string>> names = from.list(item);
+  make_folders(names ? target : parent_of(target));
+  if (!names) return write_file(target, from.open(item).text);
+  for (const std::string& name : *names) {
+    copy_item(from, fmt::format("{}/{}", item, name), fmt::format("{}/{}", target, name));
+  }
+}
 
 void write_package(ir::Model model, const std::string& folder, const ProgressCallback& progress) {
   Manifest manifest{core_ml_item("model.mlmodel", "CoreML Model Specification"),
@@ -49,7 +50,7 @@ void write_package(ir::Model model, const std::string& folder, const ProgressCal
     if (!model.attachments.empty()) {
       const ModelFolder source = source_of(model);
       for (const PackageItem& item : decode_manifest(model.attachments).others) {
-        copy_item(source, item.path, folder);
+        copy_item(source, item.path, fmt::format("{}/{}", folder, item.path));
         manifest.others.push_back(item);
       }
     }

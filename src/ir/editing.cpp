@@ -38,4 +38,26 @@ void set_constant(Function& function, const UseDef& uses, Operation& op, std::st
                function.add({.type = {contents.dtype(), contents.shape()}, .constant = contents}));
 }
 
+std::vector<ValueId> unread_inputs(const Function& function) {
+  std::vector<bool> is_read(function.values.size());
+  for (const ValueId id : function.body.outputs) is_read[id] = true;
+  for (const Operation& op : function.body.operations) {
+    for_each_use(op, [&](ValueId id) { is_read[id] = true; });
+  }
+  std::vector<ValueId> inputs = function.body.inputs;
+  std::erase_if(inputs, [&](ValueId id) {
+    return is_read[id] || function[id].type.kind != TypeKind::tensor;
+  });
+  return inputs;
+}
+
+void read_every_input(Function& function) {
+  for (const ValueId input : unread_inputs(function)) {
+    std::string name = function[input].name + "_unused";
+    while (std::ranges::count(function.values, name, &Value::name) > 0) name += '_';
+    const ValueId copy = function.add({name, function[input].type});
+    function.body.operations.push_back({"identity", name, {{"x", {input}}}, {copy}});
+  }
+}
+
 }  // namespace russet::ir

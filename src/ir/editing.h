@@ -19,4 +19,9 @@ void insert_after_definitions(Block& block, Insertions& waiting);
 void set_constant(Function& function, const UseDef& uses, Operation& op, std::string_view parameter,
                   const Constant& contents);
 
+/// The function's inputs, other than states, that it neither reads nor returns.
+std::vector<ValueId> unread_inputs(const Function& function);
+/// Appends an `identity` for each of those. Core ML wants every input read.
+void read_every_input(Function& function);
+
 }  // namespace russet::ir

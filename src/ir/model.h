@@ -34,8 +34,18 @@ struct NonMaximumSuppression {
   std::string confidence_threshold_input;
   std::string confidence_output;
   std::string coordinates_output;
-  /// The whole stage as it was read, class labels included. No pass changes one.
+  /// The whole stage as it was read, class labels included. Passes change only the names above.
   Opaque encoded;
+
+  static constexpr std::string NonMaximumSuppression::*kFeatureNames[] = {
+      &NonMaximumSuppression::confidence_input,
+      &NonMaximumSuppression::coordinates_input,
+      &NonMaximumSuppression::iou_threshold_input,
+      &NonMaximumSuppression::confidence_threshold_input,
+      &NonMaximumSuppression::confidence_output,
+      &NonMaximumSuppression::coordinates_output};
+  /// Below this specification version, its arrays hold doubles.
+  static constexpr int kVersionForFp32 = 5;
 };
 
 /// A kind of model that Russet can describe and carry along, but not run.
@@ -45,6 +55,17 @@ struct ForeignModel {
   Opaque encoded;
   /// Why this one cannot run, if others of its kind can.
   std::string obstacle;
+};
+
+/// What a model says about training on a device. Only the first field is written back.
+struct Training {
+  bool is_updatable = false;
+  /// The rest is read for a NeuralNetwork that is updatable.
+  int64_t inputs = 0;
+  int64_t losses = 0;
+  int64_t updatable_layers = 0;
+  bool has_optimizer = false;
+  bool has_epochs = false;
 };
 
 struct Model {
@@ -63,6 +84,7 @@ struct Model {
   std::string lowered_from;
   /// Those that its constants point into. Only a whole model has them, not a pipeline's stage.
   MappedFiles files;
+  Training training;
 };
 
 /// The function behind one of a model's interfaces. Throws if the program lacks it.

@@ -63,6 +63,17 @@ Interface with_states_of_stages(const Model& model, Interface interface) {
   return interface;
 }
 
+int version_for_contents(const Model& model) {
+  int version = 0;
+  for_each_stage(model, [&](const std::string&, const Model& stage) {
+    version = std::max(version, stage.specification_version);
+  });
+  for_each_function(model, [&](const std::string&, const Function& function) {
+    version = std::max(version, static_cast<int>(function.opset));
+  });
+  return version;
+}
+
 void require_program(const Model& model, std::string_view action) {
   bool has_function = false;
   for_each_function(model, [&](const std::string&, const Function&) { has_function = true; });

@@ -23,6 +23,9 @@ void edit_each_function(Model& model, FunctionRef<void(const std::string& label,
 /// this adds them.
 Interface with_states_of_stages(const Model& model, Interface interface);
 
+/// The model's specification version, or that of its newest opset or stage if that is higher.
+int version_for_contents(const Model& model);
+
 /// Throws, naming the kind of model, unless it has a function. `action` is a verb, for the message.
 void require_program(const Model& model, std::string_view action);
 

@@ -24,6 +24,9 @@ bool is_stored(const ir::Function& function, const ir::UseDef& uses, ir::ValueId
 bool is_eight_bit_weight(const ir::Function& function, const ir::UseDef& uses, ir::ValueId value) {
   const ir::Operation* producer = uses.producer(value);
   if (producer == nullptr || !is_stored(function, uses, value)) return false;
+  if (producer->find("lut") != nullptr) {
+    return is_eight_bit_weight(function, uses, producer->input("lut"));
+  }
   const std::string_view codes = traits_of(*producer).integer_codes;
   if (codes.empty()) return false;
   const DType dtype = function[producer->input(codes)].type.dtype;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ops/call.h"
@@ -60,6 +61,12 @@ struct Traits {
   bool may_give_scores = false;
   /// Its result is its inputs side by side.
   bool concatenates = false;
+  /// Its result is the product of its `x` and its `y`.
+  bool multiplies = false;
+  /// Its result depends on how its input's elements compare, as that of a softmax does.
+  bool ranks = false;
+  /// For an activation, the inputs below and above which its result hardly changes.
+  std::pair<float, float> (*flat_outside)(const Call&) = nullptr;
 
   // Scaling channels.
 

@@ -14,11 +14,20 @@ analysis::CalibrationOptions calibration_for(const Recipe& recipe,
   analysis::CalibrationOptions pass{.model = session, .progress = progress};
   pass.watch = [&recipe](const ir::Function& function) {
     std::set<ir::ValueId> values = sizes_to_watch(function);
-    if (recipe.has(Step::activations)) values.merge(activations_to_watch(function, recipe));
+    if (recipe.has(Step::activations)) {
+      values.merge(activations_to_watch(function, recipe));
+      values.merge(last_results_to_watch(function, recipe));
+    }
     return std::vector(values.begin(), values.end());
   };
   pass.detail.histograms = recipe.needs_histograms();
-  if (recipe.needs_channel_histograms()) pass.detail.channels = channel_axes;
+  if (recipe.needs_channel_histograms()) {
+    pass.detail.channels = [&recipe](const ir::Function& function) {
+      analysis::ChannelAxes axes = channel_axes(function);
+      axes.merge(axes_of_results(function, recipe));
+      return axes;
+    };
+  }
   return pass;
 }
 
@@ -29,8 +38,12 @@ analysis::Calibration gather(const ir::Model& model, const Recipe& recipe,
   if (!statistics_files.empty()) {
     SavedStatistics read = read_statistics(statistics_files);
     saved = {.samples = read.samples};
+    // Files from older releases lack these, and those layers then keep their float results.
+    const auto optional = [&](const ir::Function& function) {
+      return last_results_to_watch(function, recipe);
+    };
     saved->statistics = at_place({.file = statistics_files[0]},
-                                 [&] { return attach(std::move(read), model, pass); });
+                                 [&] { return attach(std::move(read), model, pass, optional); });
     pass.detail = {};
   }
 
@@ -45,9 +58,7 @@ analysis::Calibration gather(const ir::Model& model, const Recipe& recipe,
 
   analysis::Calibration seen;
   if (samples != nullptr && pass.limit > 0) seen = analysis::calibrate(model, *samples, pass);
-  if (!saved) return seen;
-  saved->references = std::move(seen.references);
-  return std::move(*saved);
+  return saved ? std::move(*saved) : std::move(seen);
 }
 
 }  // namespace russet::optimize

@@ -5,6 +5,7 @@
 #include "optimize/activations/bias_correction.h"
 #include "optimize/activations/equalization.h"
 #include "optimize/activations/int8_share.h"
+#include "optimize/activations/open_results.h"
 #include "optimize/activations/quantize_activations.h"
 #include "optimize/precision/to_fp16.h"
 #include "optimize/upgrade/raise_opset.h"
@@ -26,11 +27,14 @@ std::optional<Hessian> hessian_after(const Rescaled& rescaled, const Hessians& h
 
 }  // namespace
 
-Rewritten run_passes(ir::Model model, const Recipe& recipe, Evidence evidence,
-                     backend::Backend& backend, const ProgressCallback& progress) {
+Rewritten run_passes(ir::Model model, Recipe recipe, Evidence evidence, backend::Backend& backend,
+                     const ProgressCallback& progress) {
   return at_place({.file = model.path}, [&] {
     model.files.check_unchanged();
     analysis::Statistics& statistics = evidence.statistics;
+    if (recipe.has(Step::activations) && recipe.methods.closes_layers && !recipe.open_results) {
+      recipe.open_results = results_to_leave_open(drowned_results(model, statistics, recipe));
+    }
     Rewritten result;
     const Rescaled rescaled = equalize(model, statistics, recipe, progress, result.outcomes);
     if (evidence.hessians != nullptr) result.equalized = model;
@@ -60,6 +64,8 @@ Rewritten run_passes(ir::Model model, const Recipe& recipe, Evidence evidence,
     rename_rescaled(result.model, rescaled);
     rename_rescaled(result.equalized, rescaled);
     result.int8_share = int8_share(result.model, statistics);
+    result.zero_points = count_zero_points(result.model);
+    result.added_muls = rescaled.added_muls;
     return result;
   });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "optimize/activations/int8_share.h"
 #include "optimize/evidence.h"
 #include "optimize/recipe/outcomes.h"
 
@@ -12,12 +13,14 @@ struct Rewritten {
   /// without evidence.
   ir::Model equalized;
   Outcomes outcomes;
-  std::optional<double> int8_share;
+  Int8Share int8_share;
+  int64_t zero_points = 0;
+  int64_t added_muls = 0;
 };
 
 /// Runs the steps of a recipe in their order. `backend` must outlive the result, whose weights are
 /// computed as they are read.
-Rewritten run_passes(ir::Model model, const Recipe& recipe, Evidence evidence,
-                     backend::Backend& backend, const ProgressCallback& progress);
+Rewritten run_passes(ir::Model model, Recipe recipe, Evidence evidence, backend::Backend& backend,
+                     const ProgressCallback& progress);
 
 }  // namespace russet::optimize

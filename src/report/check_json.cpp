@@ -31,15 +31,40 @@ Json json_of(const std::vector<Repair>& repairs) {
   return list;
 }
 
+Json json_of(const Placement& placement) {
+  Json fallbacks = Json::array();
+  for (const Fallback& fallback : placement.fallbacks) {
+    fallbacks.push_back({{"limit", fallback.limit},
+                         {"confidence", to_string(fallback.confidence)},
+                         {"cause", fallback.cause},
+                         {"source", fallback.source},
+                         {"ops", fallback.ops}});
+  }
+  return {{"function", placement.function.empty() ? Json() : Json(placement.function)},
+          {"ops", placement.ops},
+          {"crossings", placement.crossings},
+          {"fallbacks", fallbacks}};
+}
+
 }  // namespace
+
+std::string_view to_string(CheckResult result) {
+  if (result == CheckResult::not_checked) return "could not be checked";
+  return result == CheckResult::passed ? "passed" : "failed";
+}
 
 std::string to_json(const CheckReport& report) {
   Json findings = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(json_of(finding));
+  Json placement = Json::array();
+  for (const Placement& each : report.placement) placement.push_back(json_of(each));
   return text_of({{"version", kJsonVersion},
                   {"passed", report.passed},
                   {"samples", report.samples},
-                  {"findings", findings}});
+                  {"findings", findings},
+                  {"result", to_string(report.result)},
+                  {"not_checked", report.not_checked},
+                  {"placement", placement}});
 }
 
 std::string to_json(const FixReport& report) {
@@ -49,7 +74,9 @@ std::string to_json(const FixReport& report) {
                   {"changed", json_of(report.changed)},
                   {"remaining", json_of(report.remaining)},
                   {"samples_compared", report.samples_compared},
-                  {"not_compared_because", because.empty() ? Json() : Json(because)}});
+                  {"not_compared_because", because.empty() ? Json() : Json(because)},
+                  {"not_checked", report.not_checked},
+                  {"upgrade_notes", report.upgrade_notes}});
 }
 
 }  // namespace russet

@@ -6,10 +6,17 @@ namespace russet {
 namespace {
 
 Json json_of(const std::optional<Distance>& distance) {
-  if (!distance) return {{"snr", nullptr}, {"cosine", nullptr}, {"max_error", nullptr}};
+  if (!distance)
+    return {{"snr", nullptr},
+            {"cosine", nullptr},
+            {"max_error", nullptr},
+            {"median_snr", nullptr},
+            {"worst_snr", nullptr}};
   return {{"snr", snr_json(distance->snr)},
           {"cosine", distance->cosine},
-          {"max_error", distance->max_error}};
+          {"max_error", distance->max_error},
+          {"median_snr", snr_json(distance->median_snr)},
+          {"worst_snr", snr_json(distance->worst_snr)}};
 }
 
 Json json_of(const std::optional<LayerError>& error) {

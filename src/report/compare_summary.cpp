@@ -36,7 +36,7 @@ std::string verdict_on_text(const CompareReport& report, const TextComparison& t
 }  // namespace
 
 double snr_of(const OutputComparison& output) {
-  return output.distance ? output.distance->snr : -kInfinity;
+  return output.distance ? std::min(output.distance->snr, output.distance->median_snr) : -kInfinity;
 }
 
 const OutputComparison* worst_output(const CompareReport& report) {
@@ -66,8 +66,13 @@ std::string verdict(const CompareReport& report) {
   } else if (worst != nullptr && worst->shapes_differ) {
     finding = fmt::format("shape of '{}' differs", worst->name);
   } else if (worst != nullptr) {
-    finding = fmt::format("SNR of '{}' is {}", worst->name, format_snr(snr_of(*worst)));
+    const Distance& distance = worst->distance.value();
+    finding = fmt::format("SNR of '{}' is {}", worst->name, format_snr(distance.snr));
     if (report.min_snr) finding += fmt::format(" where {} dB is needed", *report.min_snr);
+    if (report.samples > 1) {
+      finding += fmt::format(" (median sample {}, worst {})", format_snr(distance.median_snr),
+                             format_snr(distance.worst_snr));
+    }
   }
   const OutputComparison* choices = least_agreeing_output(report);
   if (choices != nullptr && (worst == nullptr || snr_of(*worst) < kInfinity)) {

@@ -1,22 +1,15 @@
-#include "report/json.h"
+#include "report/accuracy_json.h"
 #include "russet/compress.h"
 
 namespace russet {
 namespace {
 
 Json loss_json(const CompressLoss& loss) {
-  Json outputs = Json::array();
-  for (const OutputAccuracy& output : loss.outputs) {
-    outputs.push_back({{"function", output.function},
-                       {"name", output.name},
-                       {"snr", snr_json(output.snr)},
-                       {"agreement", or_null(output.agreement)}});
-  }
   return {{"samples", loss.samples},
           {"kl_mean", or_null(loss.kl_mean)},
           {"perplexity_before", or_null(loss.perplexity_before)},
           {"perplexity_after", or_null(loss.perplexity_after)},
-          {"outputs", outputs}};
+          {"outputs", accuracy_json(loss.outputs)}};
 }
 
 }  // namespace
@@ -39,6 +32,9 @@ std::string to_json(const CompressReport& report) {
   }
   return text_of({
       {"version", kJsonVersion},
+      {"verdict", to_string(report.verdict)},
+      {"conclusion", report.conclusion},
+      {"cautions", report.cautions},
       {"bytes_before", report.bytes_before},
       {"bytes_after", report.bytes_after},
       {"bits_per_weight", report.bits_per_weight},

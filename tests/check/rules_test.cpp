@@ -321,6 +321,11 @@ const Case kNumberCases[] = {
      }},
     {"near-fp16-limit",
      [](Draft& m, bool bad) { return unary(m, "square", halves({bad ? 200.0F : 180.0F})); }},
+    {"product-range",
+     [](Draft& m, bool bad) {
+       const ValueId x = m.input(halves({bad ? 33.0F : 32.0F}));
+       return m.finish({m.op("linear", {{"x", {x}}, {"weight", {m->constant(halves({1000}))}}})});
+     }},
     {"softplus-range",
      [](Draft& m, bool bad) {
        return unary(m, "softplus", halves({-20, -1, 0, 2, bad ? 11.0F : 10.0F}));
@@ -387,10 +392,110 @@ const Case kNumberCases[] = {
      {-32768, 32768}},
 };
 
+/// For a model that cannot be run.
+ir::Model unrun(Draft& m, ir::Model model) {
+  m.sample.inputs.clear();
+  return model;
+}
+
+ir::Model two_inputs(Draft& m, const std::string& second = "z") {
+  const ValueId x = m.input(fp16, {2});
+  const ValueId z = m.input(random_tensor(fp16, {2}), second);
+  return m.finish({m.op("add", {{"x", {x}}, {"y", {z}}})});
+}
+
+ir::Model suppression_stage(DType dtype, int version) {
+  const auto array = [&](const char* name) {
+    return FeatureDescription{.name = name, .dtype = dtype, .shape = {3, 4}};
+  };
+  const Interface interface {
+    .inputs = {array("a"), array("b")}, .outputs = { array("c"), array("d") }
+  };
+  return {.specification_version = version,
+          .description = {{interface}},
+          .body = ir::NonMaximumSuppression{.confidence_input = "a",
+                                            .coordinates_input = "b",
+                                            .confidence_output = "c",
+                                            .coordinates_output = "d"}};
+}
+
+/// Each trigger breaks its own rule and no other.
+const Case kValidationCases[] = {
+    {"feature-lists",
+     [](Draft& m, bool bad) {
+       ir::Model pipeline = pipeline_of(relu(m));
+       if (bad) interface_of(pipeline).outputs.clear();
+       return unrun(m, pipeline);
+     }},
+    {"optional-feature",
+     [](Draft& m, bool bad) {
+       ir::Model model = two_inputs(m);
+       (bad ? interface_of(model).outputs : interface_of(model).inputs)[0].optional = true;
+       return model;
+     }},
+    {"flexible-sizes",
+     [](Draft& m, bool bad) {
+       ir::Model model = relu(m);
+       interface_of(model).outputs[0].size_ranges = {{2, 2}, {3, bad ? 2 : 3}};
+       return model;
+     }},
+    {"mixed-flexibility",
+     [](Draft& m, bool bad) {
+       ir::Model model = two_inputs(m);
+       interface_of(model).inputs[0].enumerated_shapes = {{2}, {4}};
+       interface_of(model).inputs[1].size_ranges = {{2, bad ? 4 : 2}};
+       return model;
+     }},
+    {"function-list",
+     [](Draft& m, bool bad) {
+       ir::Model model = relu(m);
+       interface_of(model).function = "main";
+       model.description.default_function = bad ? "" : "main";
+       return model;
+     }},
+    {"predicted-feature",
+     [](Draft& m, bool bad) {
+       ir::Model pipeline = pipeline_of(relu(m));
+       interface_of(pipeline).label_output = interface_of(pipeline).outputs[0].name;
+       std::get<ir::Pipeline>(pipeline.body).kind =
+           bad ? ir::Pipeline::Kind::classifier : ir::Pipeline::Kind::regressor;
+       return unrun(m, pipeline);
+     }},
+    {"updatable",
+     [](Draft& m, bool bad) {
+       ir::Model model = relu(m);
+       model.training.is_updatable = bad;
+       return model;
+     }},
+    {"value-name", [](Draft& m, bool bad) { return two_inputs(m, bad ? "tensor" : "tensors"); }},
+    {"description-mismatch",
+     [](Draft& m, bool bad) {
+       ir::Model model = relu(m);
+       if (bad) interface_of(model).inputs[0].dtype = fp32;
+       return unrun(m, model);
+     }},
+    {"unused-input",
+     [](Draft& m, bool bad) {
+       if (!bad) return two_inputs(m);
+       m.input(halves({1}), "z");
+       return relu(m);
+     }},
+    {"pipeline-stages",
+     [](Draft& m, bool bad) {
+       ir::Model pipeline = pipeline_of(relu(m));
+       auto& body = std::get<ir::Pipeline>(pipeline.body);
+       body.stages.push_back(body.stages[0]);
+       body.names = {"one", bad ? "one" : "two"};
+       return unrun(m, pipeline);
+     }},
+    {"suppression", [](Draft&, bool bad) { return suppression_stage(fp32, bad ? 4 : 5); }},
+};
+
 std::vector<Case> all_cases() {
   std::vector<Case> cases(std::begin(kInterfaceCases), std::end(kInterfaceCases));
   cases.insert(cases.end(), std::begin(kOpCases), std::end(kOpCases));
   cases.insert(cases.end(), std::begin(kNumberCases), std::end(kNumberCases));
+  cases.insert(cases.end(), std::begin(kValidationCases), std::end(kValidationCases));
   return cases;
 }
 
@@ -408,7 +513,7 @@ std::vector<Finding> findings_of(const Case& of, const ir::Model& model, const S
 
 Tensor result_of(const ir::Model& model, const Sample& sample) {
   analysis::SampleRunner runner(model, test::on_cpu({.threads = 1, .precision = Precision::fp32}));
-  return std::get<Tensor>(runner.run(sample, nullptr, {}, {}).at("").begin()->second);
+  return std::get<Tensor>(runner.run(sample, nullptr, {}, {}).begin()->second.begin()->second);
 }
 
 TEST(Rules, EachMatchesItsTriggerAndNotItsNearMiss) {
@@ -426,6 +531,20 @@ TEST(Rules, EachMatchesItsTriggerAndNotItsNearMiss) {
   }
   for (const Rule* rule : all_rules())
     EXPECT_TRUE(tested.contains(std::string(rule->id))) << rule->id;
+}
+
+TEST(Rules, EachOfTheValidatorsIsBrokenAlone) {
+  for (const Case& each : kValidationCases) {
+    for (const bool triggers : {true, false}) {
+      Draft draft;
+      std::set<std::string> broken;
+      for (const Finding& it :
+           Checker::load_failures(each.build(draft, triggers), Level::warning)) {
+        broken.insert(it.rule);
+      }
+      EXPECT_EQ(broken, triggers ? std::set{each.rule} : std::set<std::string>()) << each.rule;
+    }
+  }
 }
 
 void expect_equal_results(const Case& each) {
@@ -519,7 +638,7 @@ TEST(Agreement, RefusesOnlyWhereTheOriginalWasSound) {
 TEST(CheckedOutput, RefusesAFailureUnlessTheOriginalHadIt) {
   Draft sound;
   Draft failing;
-  ir::Model result = stateful(failing, fp32, 32);
+  ir::Model result = padded(failing, "reflect", {1, 1, 1, 1, 1, 1});
   const test::TempFolder originals[2];
   formats::write_package(relu(sound), originals[0].path());
   formats::write_package(result, originals[1].path());
@@ -527,6 +646,22 @@ TEST(CheckedOutput, RefusesAFailureUnlessTheOriginalHadIt) {
   EXPECT_THROW(write_checked_package(result, test::TempFolder().path(), {}), Error);
   result.path = originals[1].path();
   EXPECT_NO_THROW(write_checked_package(result, test::TempFolder().path(), {}));
+}
+
+TEST(CheckedOutput, InheritsAViolationOnlyOnRequest) {
+  constexpr Violations kInherit = Violations::may_inherit;
+  Draft sound;
+  Draft failing;
+  ir::Model result = stateful(failing, fp32, 32);
+  const test::TempFolder originals[2];
+  formats::write_package(relu(sound), originals[0].path());
+  formats::write_package(result, originals[1].path());
+  result.path = originals[0].path();
+  EXPECT_THROW(write_checked_package(result, test::TempFolder().path(), {}, kInherit), Error);
+  result.path = originals[1].path();
+  EXPECT_NO_THROW(write_checked_package(result, test::TempFolder().path(), {}, kInherit));
+  EXPECT_THROW(write_checked_package(result, test::TempFolder().path(), {}), Error);
+  EXPECT_THROW(require_valid_when_written(result), Error);
 }
 
 }  // namespace

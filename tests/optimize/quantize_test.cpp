@@ -18,7 +18,7 @@ TEST(Quantize, KeepsTheLabelsOfATrainedModel) {
   const std::string output = folder / "int8.mlpackage";
   const auto calibration = open_samples("examples/digits/calibration.npz");
   const QuantizeReport report = quantize(kDigits, calibration.get(), output);
-  EXPECT_EQ(report.int8_share, 1.0);
+  EXPECT_NEAR(report.int8_share.value_or(0), 0.9995, 1e-4);  // All but the last, small layer.
   EXPECT_LT(report.bytes_after, report.bytes_before);
 
   const Model before(kDigits);

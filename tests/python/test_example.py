@@ -20,6 +20,7 @@ def test_the_example_scores_what_pytorch_did():
 def test_the_example_keeps_its_accuracy_when_quantized(tmp_path):
     quantized = tmp_path / "int8.mlpackage"
     report = russet.quantize(EXAMPLE / "digits.mlpackage", EXAMPLE / "calibration.npz", quantized)
-    assert report.int8_share == 1
+    assert 0.999 < report.int8_share < 1  # The last layer gives the softmax its logits in float.
+    assert report.verdict == "good"
     assert report.bytes_after < 0.6 * report.bytes_before
     assert count_correct(quantized) >= 395

@@ -9,8 +9,9 @@ from types import ModuleType
 
 from .._error import Error
 from ._activations import linear_quantize_activations
+from ._compiled import AssetProxy, compile_model
 from ._conversion import warn_of_integers
-from ._proxy import ModelProxy
+from ._proxy import CpuProxy, ModelProxy
 
 __all__ = ["enable"]
 
@@ -41,12 +42,24 @@ def enable(*, force_predict: bool = False, threads: int = 0) -> None:
 
     warn_of_integers()
 
-    # Only MLModel's own module is told that this is a Mac. A script that asks gets the truth.
-    model_module = vars(coremltools.models.model)
-    if force_predict or model_module["_MLModelProxy"] is None:
-        model_module.update(
-            _MLModelProxy=ModelProxy, _is_macos=lambda: True, _macos_version=lambda: MACOS_VERSION
-        )
+    if force_predict or vars(coremltools.models.model)["_MLModelProxy"] is None:
+        _stand_in_for_core_ml()
+
+
+def _stand_in_for_core_ml() -> None:
+    """Only the modules that call Core ML are told of a Mac. A script that asks gets the truth."""
+    stand_ins = {
+        "_MLModelProxy": ModelProxy,
+        "_MLModelAssetProxy": AssetProxy,
+        "_MLCPUComputeDeviceProxy": CpuProxy,
+        "_is_macos": lambda: True,
+        "_macos_version": lambda: MACOS_VERSION,
+    }
+    for name in ("model", "_compiled_model", "compute_device", "neural_network.quantization_utils"):
+        names = vars(importlib.import_module(f"coremltools.models.{name}"))
+        names.update({key: value for key, value in stand_ins.items() if key in names})
+    utils = importlib.import_module("coremltools.models.utils")
+    _replace_everywhere(utils.compile_model, compile_model)
 
 
 @functools.cache

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
-import weakref
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from .._quantize import quantize
 from .._settings import QuantizeSettings, SettingsByOp
+from .._verdict import ResultWarning
 from ._proxy import ModelProxy
+from ._temporary import TemporaryFolder
 
 _MODES: dict[str, Literal["symmetric", "affine"]] = {
     "LINEAR_SYMMETRIC": "symmetric",
     "LINEAR": "affine",
 }
+
+_BETTER_CALL = "This is Apple's method; russet.quantize(model, samples, output) usually loses less."
 
 
 def linear_quantize_activations(
@@ -41,19 +42,23 @@ def linear_quantize_activations(
         by_name={key: _settings(value) for key, value in config.op_name_configs.items()},
     )
     spec = mlmodel.get_spec()
-    package = _TemporaryPackage()
+    package = TemporaryFolder(".mlpackage")
     try:
-        quantize(
-            mlmodel.package_path if _holds_all_but_notes(mlmodel.package_path, spec) else mlmodel,
-            _with_names(sample_data, spec),
-            package.path,
-            weights="none",
-            method="minmax",
-            activation_settings=settings,
-            threads=ModelProxy.threads,
-            force=True,
-            check=False,
-        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ResultWarning)
+            source = mlmodel.package_path
+            report = quantize(
+                source if _holds_all_but_notes(source, spec) else mlmodel,
+                _with_names(sample_data, spec),
+                package.path,
+                weights="none",
+                method="minmax",
+                activation_settings=settings,
+                threads=ModelProxy.threads,
+                force=True,
+            )
+        for caution in report.cautions:
+            warnings.warn(f"{caution}. {_BETTER_CALL}", ResultWarning, stacklevel=2)
         result = coremltools.models.MLModel(
             package.path,
             skip_model_load=mlmodel.__proxy__ is None,
@@ -66,22 +71,6 @@ def linear_quantize_activations(
     _copy_notes(spec, result._spec)
     result._russet_package = package
     return result
-
-
-class _TemporaryPackage:
-    """A folder that is removed when the last model that holds it goes."""
-
-    def __init__(self) -> None:
-        self.path = tempfile.mkdtemp(suffix=".mlpackage")
-        self.remove = weakref.finalize(self, _remove_unless_forked, self.path, os.getpid())
-
-    def __deepcopy__(self, memo: object) -> _TemporaryPackage:
-        return self
-
-
-def _remove_unless_forked(folder: str, owner: int) -> None:
-    if os.getpid() == owner:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _settings(op_config: Any) -> QuantizeSettings:

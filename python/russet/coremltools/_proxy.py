@@ -3,7 +3,7 @@
 import copy
 import time
 import warnings
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,8 @@ from .. import _russet
 from .._check import DeviceWarning
 from .._error import Error
 from .._model import Model, State
+from ._compiled import AssetProxy, source_of, stand_in_for
+from ._temporary import TemporaryFolder
 
 NEWEST_SPECIFICATION_VERSION = 10
 
@@ -27,14 +29,26 @@ class StateProxy:
         self.state.write(name, value)
 
 
+class CpuProxy:
+    """The one compute device that the bridge has."""
+
+
 class ModelProxy:
     """A loaded model. Compute units and optimization hints mean nothing here."""
 
     threads = 0
 
     def __init__(
-        self, path: str, compute_units: str, function: str, hints: object, asset: object = None
+        self,
+        path: str,
+        compute_units: str,
+        function: str,
+        hints: object,
+        asset: AssetProxy | None = None,
     ) -> None:
+        path = self._path = source_of(asset.path if asset else path)
+        self._asset = asset
+        self._compiled: TemporaryFolder | None = None
         # The file is read now, since it may be replaced or removed before the first prediction.
         self._loaded: Model | Error
         start = time.perf_counter_ns()
@@ -76,12 +90,29 @@ class ModelProxy:
     def get_last_predict_duration_in_nano_seconds(self) -> int | None:
         return self._predict_time
 
-    def get_compiled_model_path(self) -> NoReturn:
-        raise Error("only Core ML can compile a model to an .mlmodelc", "unsupported")
+    def get_compiled_model_path(self) -> str:
+        self._compiled = self._compiled or stand_in_for(self._path)
+        return self._compiled.path
 
     @staticmethod
-    def get_available_compute_devices() -> NoReturn:
-        raise Error("only Core ML can list its compute devices", "unsupported")
+    def get_available_compute_devices() -> list[Any]:
+        from coremltools.models.compute_device import MLCPUComputeDevice
+
+        return [MLCPUComputeDevice(CpuProxy())]
+
+    get_all_compute_devices = get_available_compute_devices
+
+    @staticmethod
+    def create_model_asset_from_path(path: str) -> Any:
+        from coremltools.models.model import MLModelAsset
+
+        return MLModelAsset(AssetProxy(path))
+
+    @staticmethod
+    def create_model_asset_from_memory(spec: bytes, blobs: dict[str, bytes]) -> Any:
+        from coremltools.models.model import MLModelAsset
+
+        return MLModelAsset(AssetProxy.from_memory(spec, blobs))
 
     def _model(self) -> Model:
         if isinstance(self._loaded, Error):

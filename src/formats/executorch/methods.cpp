@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/suggest.h"
 #include "formats/executorch/partitions.h"
+#include "ir/names.h"
 
 namespace russet::formats::executorch {
 namespace {
@@ -52,21 +53,6 @@ class PartitionModels {
   std::map<std::shared_ptr<const PackedFiles>, ir::Model> models_;
 };
 
-using NewNames = std::map<std::string, std::string>;
-
-void rename_features(ir::Model& model, const NewNames& names) {
-  const auto rename = [&](std::string& name) {
-    if (const auto found = names.find(name); found != names.end()) name = found->second;
-  };
-  Interface& interface = model.description.interfaces[0];
-  for (auto* features : {&interface.inputs, &interface.outputs, &interface.states}) {
-    for (FeatureDescription& feature : *features) rename(feature.name);
-  }
-  auto* program = std::get_if<ir::Program>(&model.body);
-  if (program == nullptr) fail(ErrorCode::unsupported, "only ML Programs can be run in turn");
-  for (ir::Value& value : program->functions[0].values) rename(value.name);
-}
-
 /// Builds a pipeline from a method's delegate calls. Partitions name their features independently,
 /// and a pipeline connects its stages by name, so each value gets a unique name.
 class PipelineBuilder {
@@ -79,7 +65,7 @@ class PipelineBuilder {
             "a call has {} arguments, but its Core ML model takes {} and returns {}",
             call.arguments.size(), inputs, partition.outputs.size());
     const Interface& own = stage.description.interfaces[0];
-    NewNames names;
+    ir::NewNames names;
     for (size_t i = 0; i < inputs; ++i) {
       const std::string& name = partition.inputs[i];
       names[name] = input_for(call.arguments[i], named(own.inputs, name)).name;
@@ -94,7 +80,12 @@ class PipelineBuilder {
       state.name = names[state.name] = entry->second;
       if (added) interface_.states.push_back(state);
     }
-    if (method_.calls.size() > 1) rename_features(stage, names);
+    if (method_.calls.size() > 1) {
+      if (!std::holds_alternative<ir::Program>(stage.body)) {
+        fail(ErrorCode::unsupported, "only ML Programs can be run in turn");
+      }
+      ir::rename_features(stage, names);
+    }
     stages_.push_back(std::move(stage));
   }
 

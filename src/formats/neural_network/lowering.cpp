@@ -7,8 +7,8 @@
 #include "formats/neural_network/network.h"
 #include "formats/neural_network/schema.h"
 #include "formats/neural_network/weights.h"
+#include "formats/schema.h"
 #include "ir/image.h"
-#include "ir/stages.h"
 #include "ir/use_def.h"
 
 namespace russet::formats {
@@ -252,23 +252,6 @@ class InterfaceLowering {
 }  // namespace
 }  // namespace nn
 
-namespace {
-
-/// Sets the shapes of the array outputs to those that the function gives.
-void declare_output_shapes(Interface& interface, const ir::Function& function) {
-  for (FeatureDescription& output : interface.outputs) {
-    for (const ir::ValueId id : function.body.outputs) {
-      if (output.kind != FeatureKind::array || function[id].name != output.name) continue;
-      const Shape& shape = function[id].type.shape;
-      output.shape = shape.is_fixed() ? shape : Shape();
-      output.enumerated_shapes.clear();
-      output.size_ranges.clear();
-    }
-  }
-}
-
-}  // namespace
-
 ir::Program lower_neural_network(std::string_view network, const Interface& interface) {
   ir::Function function{.name = "main"};
   nn::InterfaceLowering(network, interface, function).lower();
@@ -277,34 +260,21 @@ ir::Program lower_neural_network(std::string_view network, const Interface& inte
   return program;
 }
 
-ir::Model described_as_programs(ir::Model model) {
-  // A stage keeps the shapes that it declares, since the neighbouring stages and the pipeline must
-  // match them.
-  if (!model.lowered_from.empty()) {
-    declare_output_shapes(model.description.interfaces[0],
-                          std::get<ir::Program>(model.body).functions[0]);
-  }
-  bool lowered = false;
-  ir::edit_each_stage(model, [&](const std::string&, ir::Model& stage) {
-    if (stage.lowered_from.empty()) return;
-    lowered = true;
-    for (FeatureDescription& input : stage.description.interfaces[0].inputs) {
-      if (input.optional && !input.default_value) input.default_value = 0;
-    }
-  });
-  if (!lowered) return model;
-  // Stages that are joined must agree on their types.
-  ir::edit_each_stage(model, [&](const std::string&, ir::Model& stage) {
-    Interface& interface = stage.description.interfaces[0];
-    for (auto* features : {&interface.inputs, &interface.outputs}) {
-      for (FeatureDescription& feature : *features) {
-        if (feature.kind == FeatureKind::array && feature.dtype == DType::fp64) {
-          feature.dtype = DType::fp32;
-        }
-      }
-    }
-  });
-  return model;
+ir::Training training_of(std::string_view network, std::string_view description) {
+  namespace update = field::network_update_parameters;
+  Message message(network);
+  Message parameters = message.message(field::neural_network::kUpdateParams);
+  return {
+      .is_updatable = true,
+      .inputs = std::ssize(Message(description).repeated(field::model_description::kTrainingInput)),
+      .losses = std::ssize(parameters.repeated(update::kLossLayers)),
+      .updatable_layers = std::ranges::count_if(
+          message.repeated(field::neural_network::kLayers),
+          [](std::string_view layer) {
+            return Message(layer).integer(field::neural_network_layer::kIsUpdatable) != 0;
+          }),
+      .has_optimizer = parameters.has(update::kOptimizer),
+      .has_epochs = parameters.has(update::kEpochs)};
 }
 
 }  // namespace russet::formats

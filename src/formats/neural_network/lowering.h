@@ -12,8 +12,7 @@ namespace russet::formats {
 /// opset that can express it. Throws if an ML Program cannot express it.
 ir::Program lower_neural_network(std::string_view network, const Interface& interface);
 
-/// Makes a model's descriptions match its lowered programs, for writing: arrays of doubles become
-/// fp32, and outputs declare their actual shapes. A model with nothing lowered is unchanged.
-ir::Model described_as_programs(ir::Model model);
+/// For a network that is marked updatable, and its model's encoded description.
+ir::Training training_of(std::string_view network, std::string_view description);
 
 }  // namespace russet::formats

@@ -10,7 +10,7 @@ namespace russet::formats::field {
 // Networks
 namespace neural_network {
   enum Field { kLayers = 1, kPreprocessing = 2, kArrayInputShapeMapping = 5,
-    kImageInputShapeMapping = 6 };
+    kImageInputShapeMapping = 6, kUpdateParams = 10 };
   enum NeuralNetworkMultiArrayShapeMapping { kRank5ArrayMapping = 0, kExactArrayMapping = 1 };
   enum NeuralNetworkImageShapeMapping { kRank5ImageMapping = 0, kRank4ImageMapping = 1 }; }
 namespace neural_network_regressor { using namespace neural_network; }
@@ -18,13 +18,15 @@ namespace neural_network_classifier {
   using namespace neural_network;
   enum Field { kStringClassLabels = 100, kInt64ClassLabels = 101,
     kLabelProbabilityLayerName = 200 }; }
+namespace network_update_parameters { enum Field { kLossLayers = 1, kOptimizer = 2, kEpochs = 3 }; }
 namespace neural_network_preprocessing {
   enum Field { kFeatureName = 1, kScaler = 10, kMeanImage = 11 }; }
 namespace neural_network_image_scaler {
   enum Field { kChannelScale = 10, kBlueBias = 20, kGreenBias = 21, kRedBias = 22,
     kGrayBias = 30 }; }
 namespace neural_network_layer {
-  enum Field { kName = 1, kInput = 2, kOutput = 3, kConvolution = 100, kPooling = 120,
+  enum Field { kName = 1, kInput = 2, kOutput = 3, kIsUpdatable = 10,
+    kConvolution = 100, kPooling = 120,
     kActivation = 130, kInnerProduct = 140, kEmbedding = 150, kBatchnorm = 160, kMvn = 165,
     kL2normalize = 170, kSoftmax = 175, kLrn = 180, kCrop = 190, kPadding = 200, kUpsample = 210,
     kResizeBilinear = 211, kCropResize = 212, kUnary = 220, kAdd = 230, kMultiply = 231,

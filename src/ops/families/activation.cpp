@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "ops/axes.h"
 #include "ops/choice.h"
 #include "ops/families.h"
@@ -45,6 +48,20 @@ void define_activation_ops(Registry& registry) {
                 {"relu", "relu6", "leaky_relu", "scaled_tanh", "sigmoid", "sigmoid_hard"});
   registry.mark(&Traits::keeps_error_small,
                 {"relu", "relu6", "leaky_relu", "scaled_tanh", "sigmoid", "sigmoid_hard"});
+  registry.mark(&Traits::ranks, {"softmax"});
+  registry.traits("silu").flat_outside = [](const Call&) { return std::pair(-9.0F, INFINITY); };
+  registry.traits("gelu").flat_outside = [](const Call&) { return std::pair(-4.0F, INFINITY); };
+  registry.traits("sigmoid").flat_outside = [](const Call&) { return std::pair(-9.0F, 9.0F); };
+  registry.traits("sigmoid_hard").flat_outside = [](const Call& call) {
+    const float slope = call.real("alpha");
+    const float offset = call.real("beta");
+    return slope > 0 ? std::pair(-offset / slope, (1 - offset) / slope)
+                     : std::pair(-INFINITY, INFINITY);
+  };
+  // The result jumps at the threshold, so the flat part begins a little lower.
+  registry.traits("thresholded_relu").flat_outside = [](const Call& call) {
+    return std::pair(std::min(call.real("alpha") * 1.1F, 0.0F), INFINITY);
+  };
   registry.mark(&Traits::bounds_result,
                 {"relu6", "sigmoid", "sigmoid_hard", "softmax", "softsign"});
   for (const char* op : {"leaky_relu", "relu"}) {

@@ -41,6 +41,7 @@ void define_binary_ops(Registry& registry) {
   registry.mark(&Traits::clamps, {"maximum", "minimum"});
   registry.mark(&Traits::may_guard_against_zero, {"add", "maximum"});
   registry.mark(&Traits::offsets, {"add", "sub"});
+  registry.mark(&Traits::multiplies, {"mul"});
   registry.mark(&Traits::divides, {"floor_div", "real_div"});
   registry.mark(&Traits::carries_masks, {"add", "maximum", "mul", "real_div", "select", "sub"});
 

@@ -51,6 +51,7 @@ void define_reduction_ops(Registry& registry) {
                  "x: float|int32, axis: int32 const = -1, keep_dims: bool const = false, "
                  "output_dtype: string const = int32",
                  pick_index);
+    registry.traits(op).ranks = true;
   }
 
   registry.mark(&Traits::keeps_error_small, {"reduce_mean"});

@@ -23,6 +23,9 @@ void define_unary_ops(Registry& registry) {
   registry.mark(&Traits::fuses_after_integers, {"tanh"});
   registry.mark(&Traits::keeps_error_small, {"tanh"});
   registry.mark(&Traits::bounds_result, {"cos", "erf", "sign", "sin", "tanh"});
+  registry.traits("clip").flat_outside = [](const Call& call) {
+    return std::pair<float, float>(call.real("alpha"), call.real("beta"));
+  };
   registry.mark(&Traits::clamps, {"clip", "threshold"});
   registry.mark(&Traits::may_guard_against_zero, {"clip", "threshold"});
 }

@@ -12,6 +12,7 @@
 #include "ops/builder.h"
 #include "ops/traits.h"
 #include "optimize/ranges/activation_ranges.h"
+#include "optimize/ranges/closing_range.h"
 #include "optimize/ranges/noise_model.h"
 
 namespace russet::optimize {
@@ -32,15 +33,16 @@ constexpr double kGainToMultiply = 1.5;
 /// With fewer values a channel, as after a global pool, the channels' peaks are mostly noise.
 constexpr int64_t kFewestRows = 256;
 
-/// Raises the peaks below the median to it, since a channel that was small in the samples may be
+/// Raises the peaks below a quantile to it, since a channel that was small in the samples may be
 /// larger on other data.
-Scales floor_at_median(std::span<const float> peaks) {
+Scales floor_at(double quantile, std::span<const float> peaks) {
   Scales sorted(peaks.begin(), peaks.end());
   std::erase(sorted, 0.0F);
   std::sort(sorted.begin(), sorted.end());
-  const float median = sorted.empty() ? 1 : sorted[sorted.size() / 2];
+  const auto place = static_cast<size_t>(quantile * static_cast<double>(sorted.size()));
+  const float floor = sorted.empty() ? 1 : sorted[place];
   Scales result(peaks.begin(), peaks.end());
-  for (float& peak : result) peak = std::max(peak, median);
+  for (float& peak : result) peak = std::max(peak, floor);
   return result;
 }
 
@@ -61,8 +63,8 @@ Scales smoothing_scales(const Scales& inputs, const Scales& weights, double alph
 
 /// Empty if no candidate cuts the noise by `gain`.
 Scales best_scales(const NoiseModel& noise, double gain) {
-  const Scales inputs = floor_at_median(noise.input_peaks());
-  const Scales weights = floor_at_median(noise.weight_peaks());
+  const Scales inputs = floor_at(0.5, noise.input_peaks());
+  const Scales weights = floor_at(0.5, noise.weight_peaks());
   double least = noise.estimate(Scales(inputs.size(), 1)) / gain;
   Scales best;
   for (const double alpha : {0.25, 0.5, 0.75, 1.0}) {
@@ -75,6 +77,30 @@ Scales best_scales(const NoiseModel& noise, double gain) {
     }
   }
   return best;
+}
+
+/// The same, for a result that a `mul` would restore.
+Scales best_closing_scales(const analysis::ChannelHistograms& seen, bool is_sequence,
+                           bool is_activated) {
+  Scales peaks;
+  for (const Range& likely : extrapolated_ranges(seen)) peaks.push_back(likely.magnitude());
+  // Many of a transformer's neurons fire only for inputs that the samples lack, so of those only
+  // the very loudest are scaled.
+  peaks = floor_at(is_sequence ? (is_activated ? 0.99 : 0.1) : 0.5, peaks);
+  double least = closing_range(seen, is_sequence).error / kGainToMultiply;
+  Scales best;
+  for (const double alpha : {0.5, 0.75, 1.0}) {
+    Scales scales = smoothing_scales(peaks, peaks, alpha, 0);
+    if (const double found = closing_range(seen, is_sequence, scales).error; found < least) {
+      least = found;
+      best = std::move(scales);
+    }
+  }
+  return best;
+}
+
+void invert(Scales& scales) {
+  for (float& scale : scales) scale = 1 / scale;
 }
 
 /// What happens to one constant: its rows are divided, and its input channels multiplied.
@@ -108,23 +134,23 @@ struct Rescaling {
 class Equalizer {
  public:
   Equalizer(ir::Function& function, analysis::FunctionStatistics& statistics, const Recipe& recipe,
-            const Readers& readers, const Recorder& recorder,
-            std::map<const void*, Rescaled::Weight>& weights)
+            const Readers& readers, const Recorder& recorder, Rescaled& result)
       : function_(function),
         statistics_(statistics),
         recipe_(recipe),
         readers_(readers),
         recorder_(recorder),
-        weights_(weights),
+        result_(result),
         uses_(function),
         builder_(function) {
     for (const ActivationSite& site : find_activation_sites(function, uses_, recipe)) {
       if (!site.inputs.empty()) integer_ops_.insert(site.op);
       if (site.result) integer_results_.insert(*site.result);
+      if (site.only_closes) closing_sites_.push_back(site);
     }
   }
 
-  std::set<ir::ValueId> run(const ProgressCallback& callback) {
+  void run(const std::string& label, const ProgressCallback& callback) {
     const std::vector<ChannelGroup> groups = find_channel_groups(function_, uses_);
     Progress progress{"equalizing", 0, std::ssize(groups)};
     for (const ChannelGroup& group : groups) {
@@ -137,10 +163,16 @@ class Equalizer {
       }
       ++progress.done;
     }
+    const analysis::ChannelAxes axes = axes_of_results(function_, recipe_);
+    for (const ActivationSite& site : closing_sites_) {
+      report_progress(callback, progress);
+      if (axes.contains(site.result.value())) plan_closing(site, axes.at(*site.result));
+    }
     ir::edit_each_op(function_.body, [&](ir::Operation& op) { edit(op); });
     ir::insert_after_definitions(function_.body, multiplications_);
     if (!rescalings_.empty()) ir::remove_dead_ops(function_);
-    return rescaled_;
+    result_.values[label] = std::move(rescaled_);
+    result_.restored[label] = std::move(whole_again_);
   }
 
  private:
@@ -200,7 +232,12 @@ class Equalizer {
     if (scales.empty()) return false;
 
     if (group.sources.empty()) {
-      const ir::ValueId product = multiply(group, scales);
+      const ir::ValueId value = group.values[0];
+      invert(scales);
+      const ir::ValueId product = multiply(value, group.axis, scales, "_smoothed");
+      invert(scales);
+      statistics_.emplace(product, statistics_.at(value));
+      divide_statistics(product, scales);
       for (const ir::Operation* layer : group.layers) new_inputs_[layer] = product;
     } else {
       for (const ir::ValueId value : group.values) divide_statistics(value, scales);
@@ -215,24 +252,58 @@ class Equalizer {
     return true;
   }
 
-  /// Divides the group's one value by a new op. `scales` become just what that op divides by.
-  ir::ValueId multiply(const ChannelGroup& group, Scales& scales) {
-    const ir::ValueId value = group.values[0];
-    const ir::Value original = function_[value];
-    Shape shape = Shape::filled(original.type.shape.rank() - group.axis, 1);
-    shape[0] = group.channels;
-    for (float& scale : scales) scale = 1 / scale;
-    const Tensor factors = Tensor::of<float>(shape, scales).as(original.type.dtype);
-    const Tensor rounded = factors.as(DType::fp32);
-    for (size_t i = 0; i < scales.size(); ++i) scales[i] = 1 / rounded.values<float>()[i];
+  /// Evens out the channels of a result that goes on in float, and restores them after its pair.
+  void plan_closing(const ActivationSite& site, int axis) {
+    const ir::Operation& layer = *site.op;
+    const ir::ValueId value = *site.result;
+    if (!may_scale_result(layer, value, axis)) return;
+    const std::optional<Range> distinct = distinct_range(function_, uses_, value);
+    analysis::ChannelHistograms seen = narrowed(*channels_of(statistics_, value), distinct);
+    Scales scales = best_closing_scales(seen, axis > 1, distinct.has_value());
+    if (scales.empty()) return;
 
+    restored_[value] = multiply(value, axis, scales, distinct ? "_restored" : "_rescaled");
+    // One that is clipped on purpose must not be taken for the original either.
+    if (distinct) {
+      rescaled_.insert(value);
+    } else {
+      whole_again_[value] = restored_.at(value);
+    }
+    statistics_.at(value).channels = std::move(seen);
+    divide_statistics(value, scales);
+    if (value != layer.outputs[0]) rescaled_.insert(layer.outputs[0]);
+    for (const std::string_view parameter : ops::traits_of(layer).channel_parameters) {
+      if (layer.find(parameter) != nullptr) rescalings_[&layer][parameter].rows = scales;
+    }
+  }
+
+  bool may_scale_result(const ir::Operation& layer, ir::ValueId value, int axis) const {
+    if (rescaled_.contains(value) || uses_.is_returned(value)) return false;
+    if (channels_of(statistics_, value) == nullptr || !may_scale(statistics_.at(value)))
+      return false;
+    if (const ir::Operation* last = uses_.producer(value); last != &layer) {
+      const auto commutes = ops::traits_of(*last).commutes_with_scales;
+      if (commutes == nullptr || !commutes({ops::Scope(function_), *last}, axis)) return false;
+    }
+    return std::ranges::all_of(ops::traits_of(layer).channel_parameters, [&](auto parameter) {
+      return layer.find(parameter) == nullptr || may_scale(layer, parameter, Step::equalize);
+    });
+  }
+
+  /// Multiplies a value's channels by a new op. `factors` become just what that op multiplies by.
+  ir::ValueId multiply(ir::ValueId value, int axis, Scales& factors, const std::string& suffix) {
+    const ir::Value original = function_[value];
+    Shape shape = Shape::filled(original.type.shape.rank() - axis, 1);
+    shape[0] = std::ssize(factors);
+    const Tensor stored = Tensor::of<float>(shape, factors).as(original.type.dtype);
+    const Tensor rounded = stored.as(DType::fp32);
+    std::ranges::copy(rounded.values<float>(), factors.begin());
+
+    ++result_.added_muls;
     builder_.append_to(multiplications_[value]);
-    const ir::ValueId y = builder_.constant(factors, original.name + "_smoothing");
-    const ir::ValueId product = builder_.typed_op("mul", {{"x", {value}}, {"y", {y}}},
-                                                  original.type, original.name + "_smoothed");
-    statistics_.emplace(product, statistics_.at(value));
-    divide_statistics(product, scales);
-    return product;
+    const ir::ValueId y = builder_.constant(stored, original.name + "_smoothing");
+    return builder_.typed_op("mul", {{"x", {value}}, {"y", {y}}}, original.type,
+                             original.name + suffix);
   }
 
   void divide_statistics(ir::ValueId value, const Scales& scales) {
@@ -241,6 +312,11 @@ class Equalizer {
   }
 
   void edit(ir::Operation& op) {
+    for (ir::Argument& argument : op.inputs) {
+      for (ir::ValueId& value : argument.values) {
+        if (restored_.contains(value)) value = restored_.at(value);
+      }
+    }
     if (new_inputs_.contains(&op)) op.set_input("x", new_inputs_.at(&op));
     if (!rescalings_.contains(&op)) return;
     for (const auto& [parameter, rescaling] : rescalings_.at(&op)) {
@@ -248,7 +324,8 @@ class Equalizer {
       const auto make = [original, how = rescaling] { return how.apply(original.tensor()); };
       const ir::Constant scaled(original.dtype(), original.shape(), make);
       ir::set_constant(function_, uses_, op, parameter, scaled);
-      weights_.emplace(scaled.identity(), Rescaled::Weight{scaled, original, rescaling.columns});
+      result_.weights.emplace(scaled.identity(),
+                              Rescaled::Weight{scaled, original, rescaling.columns});
     }
   }
 
@@ -257,15 +334,18 @@ class Equalizer {
   const Recipe& recipe_;
   const Readers& readers_;
   const Recorder& recorder_;
-  std::map<const void*, Rescaled::Weight>& weights_;
+  Rescaled& result_;
   const ir::UseDef uses_;
   ops::Builder builder_;
   std::set<const ir::Operation*> integer_ops_;
   std::set<ir::ValueId> integer_results_;
+  std::vector<ActivationSite> closing_sites_;
 
   // The edits, which wait until every group has been judged on the original constants.
   std::map<const ir::Operation*, std::map<std::string_view, Rescaling>> rescalings_;
   std::map<const ir::Operation*, ir::ValueId> new_inputs_;
+  std::map<ir::ValueId, ir::ValueId> restored_;
+  std::map<ir::ValueId, ir::ValueId> whole_again_;
   ir::Insertions multiplications_;
   std::set<ir::ValueId> rescaled_;
 };
@@ -291,9 +371,8 @@ Rescaled equalize(ir::Model& model, analysis::Statistics& statistics, const Reci
   const Readers readers = count_readers(model);
   ir::edit_each_function(model, [&](const std::string& label, ir::Function& function) {
     const Recorder recorder(label, function, outcomes);
-    rescaled.values[label] =
-        Equalizer(function, statistics.at(label), recipe, readers, recorder, rescaled.weights)
-            .run(progress);
+    Equalizer(function, statistics.at(label), recipe, readers, recorder, rescaled)
+        .run(label, progress);
   });
   return rescaled;
 }
@@ -305,6 +384,9 @@ void rename_rescaled(ir::Model& model, const Rescaled& rescaled) {
     for (const ir::ValueId value : rescaled.values.at(label)) {
       const ir::ValueId unused = builder.value(function[value].name + "_rescaled", {});
       std::swap(function[value].name, function[unused].name);
+    }
+    for (const auto& [value, product] : rescaled.restored.at(label)) {
+      std::swap(function[value].name, function[product].name);
     }
   });
 }

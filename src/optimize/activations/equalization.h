@@ -22,6 +22,9 @@ struct Rescaled {
   std::map<std::string, std::set<ir::ValueId>> values;
   /// By the identity of the scaled constant.
   std::map<const void*, Weight> weights;
+  /// By the label of their function: scaled results, and the outputs of the ops that restore them.
+  std::map<std::string, std::map<ir::ValueId, ir::ValueId>> restored;
+  int64_t added_muls = 0;
 };
 
 /// Evens out the channels of layers' inputs and makes up for it in their weights, wherever that

@@ -1,9 +1,13 @@
 #include "optimize/activations/int8_share.h"
 
+#include <algorithm>
+
 #include "ir/stages.h"
 #include "ops/storage.h"
 #include "ops/traits.h"
 #include "ops/weight_sites.h"
+#include "optimize/activations/activation_sites.h"
+#include "optimize/recipe/outcomes.h"
 
 namespace russet::optimize {
 namespace {
@@ -31,6 +35,15 @@ double multiply_adds(const ir::Function& function, const ops::WeightSite& site,
                                                 input_elements);
 }
 
+bool is_in_pattern(const ir::Function& function, const ir::UseDef& uses,
+                   const ops::WeightSite& product) {
+  const ir::ValueId result = result_of(uses, *product.op);
+  const auto quantizes = [](const ir::Operation* reader) { return reader->type == "quantize"; };
+  return ops::is_dequantized(uses, *product.input) &&
+         ops::is_eight_bit_weight(function, uses, product.weight) &&
+         (is_only_returned(uses, result) || std::ranges::all_of(uses.consumers(result), quantizes));
+}
+
 }  // namespace
 
 std::set<ir::ValueId> sizes_to_watch(const ir::Function& function) {
@@ -43,9 +56,10 @@ std::set<ir::ValueId> sizes_to_watch(const ir::Function& function) {
   return values;
 }
 
-std::optional<double> int8_share(const ir::Model& model, const analysis::Statistics& statistics) {
+Int8Share int8_share(const ir::Model& model, const analysis::Statistics& statistics) {
   double all = 0;
   double integer = 0;
+  Int8Share share;
   ir::for_each_function(model, [&](const std::string& label, const ir::Function& function) {
     const ir::UseDef uses(function);
     const auto seen = statistics.find(label);
@@ -59,13 +73,26 @@ std::optional<double> int8_share(const ir::Model& model, const analysis::Statist
       if (!elements) continue;
       const double work = multiply_adds(function, product, *elements);
       all += work;
-      if (ops::is_dequantized(uses, *product.input) &&
-          ops::is_eight_bit_weight(function, uses, product.weight)) {
-        integer += work;
-      }
+      if (!is_in_pattern(function, uses, product)) continue;
+      integer += work;
+      share.by_op[name_of(function, *product.op)] += work;
     }
   });
-  return all > 0 ? std::optional(integer / all) : std::nullopt;
+  if (all == 0) return {};
+  share.multiply_adds = all;
+  share.whole = integer / all;
+  for (auto& [name, work] : share.by_op) work /= all;
+  return share;
+}
+
+int64_t count_zero_points(const ir::Model& model) {
+  int64_t count = 0;
+  ir::for_each_function(model, [&](const std::string&, const ir::Function& function) {
+    ir::for_each_op(function.body, [&](const ir::Operation& op) {
+      if (op.type == "quantize" && op.find("zero_point") != nullptr) ++count;
+    });
+  });
+  return count;
 }
 
 }  // namespace russet::optimize

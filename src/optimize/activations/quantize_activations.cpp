@@ -5,8 +5,11 @@
 
 #include "ir/editing.h"
 #include "ops/builder.h"
+#include "ops/traits.h"
 #include "optimize/activations/activation_sites.h"
 #include "optimize/ranges/activation_ranges.h"
+#include "optimize/ranges/channel_groups.h"
+#include "optimize/ranges/closing_range.h"
 #include "optimize/ranges/encoding.h"
 
 namespace russet::optimize {
@@ -27,16 +30,21 @@ void skip_sites_without_ranges(std::vector<ActivationSite>& sites,
     for (const ir::ValueId input : site.inputs) {
       if (site.skipped_because.empty()) site.skipped_because = obstacle_to(statistics, input);
     }
-    if (site.result && !obstacle_to(statistics, *site.result).empty()) site.result.reset();
+    if (!site.result) continue;
+    // Without its channels, nothing says whether a few loud ones would drown the rest.
+    const bool is_blind = site.only_closes && channels_of(statistics, *site.result) == nullptr;
+    if (is_blind || !obstacle_to(statistics, *site.result).empty()) site.result.reset();
   }
 }
 
-Reads plan_reads(const std::vector<ActivationSite>& sites, const ir::UseDef& uses) {
+Reads plan_reads(const std::vector<ActivationSite>& sites, const ir::UseDef& uses,
+                 const Methods& methods) {
   // An op that stays in float reads the unrounded result of the op before it. Otherwise the
-  // outliers that layers add to a residual stream would be clipped.
-  std::set<const ir::Operation*> kept_in_float;
+  // outliers that layers add to a residual stream would be clipped. To close a layer's pattern,
+  // which has a range that clips none of them, all must read the rounded one.
+  std::map<const ir::Operation*, const ActivationSite*> kept_in_float;
   for (const ActivationSite& site : sites) {
-    if (!site.skipped_because.empty()) kept_in_float.insert(site.op);
+    if (!site.skipped_because.empty()) kept_in_float[site.op] = &site;
   }
   Reads reads;
   for (const ActivationSite& site : sites) {
@@ -44,12 +52,23 @@ Reads plan_reads(const std::vector<ActivationSite>& sites, const ir::UseDef& use
     // An op's own settings override those of the op before it.
     for (const ir::ValueId input : site.inputs) reads[{site.op, input}] = site.recipe;
     if (!site.result) continue;
+    const bool closes = methods.closes_layers && ops::traits_of(*site.op).is_dense_layer();
     for (const ir::Operation* reader : uses.consumers(*site.result)) {
-      if (reader->type == "quantize" || kept_in_float.contains(reader)) continue;
+      const auto kept = kept_in_float.find(reader);
+      const bool may_round =
+          kept == kept_in_float.end() || (closes && kept->second->is_in_float_unasked());
+      if (reader->type == "quantize" || !may_round) continue;
       reads[{reader, *site.result}] = site.recipe;
     }
   }
   return reads;
+}
+
+/// Whether an affine encoding has enough less rounding noise than a symmetric one.
+bool pays_for_zero_point(const analysis::Range& range) {
+  constexpr float kLeastGain = 1.3F;
+  const float ratio = 2 * range.magnitude() / (range.high - range.low);
+  return ratio * ratio >= kLeastGain;
 }
 
 /// Builds pairs, one for all the readers that want the same, and then puts each right after the
@@ -60,8 +79,11 @@ class QuantizeDequantizePairs {
       : builder_(function), ranges_(std::move(ranges)) {}
 
   ir::ValueId dequantized(ir::ValueId value, const ActivationRecipe& recipe) {
-    Encoding encoding = choose_encoding(ranges_.at(value), recipe.dtype, recipe.symmetric,
-                                        builder_.function()[value].type.dtype);
+    const analysis::Range range = ranges_.at(value);
+    const bool symmetric =
+        recipe.symmetric || (recipe.prefer_symmetric && !pays_for_zero_point(range));
+    Encoding encoding =
+        choose_encoding(range, recipe.dtype, symmetric, builder_.function()[value].type.dtype);
     // Devices are faster with no zero point. int8 with -128 is uint8 with none, and the reverse.
     const bool is_signed = encoding.dtype == DType::int8;
     if (encoding.zero_point == (is_signed ? -128 : 128)) {
@@ -120,12 +142,20 @@ void quantize_activations(ir::Function& function, const analysis::FunctionStatis
     }
   }
 
-  const Reads reads = plan_reads(sites, uses);
+  const Reads reads = plan_reads(sites, uses, recipe.methods);
   std::set<ir::ValueId> quantized;
   for (const auto& [read, chosen] : reads) quantized.insert(read.second);
 
-  QuantizeDequantizePairs pairs(function,
-                                choose_ranges(function, quantized, statistics, recipe.methods));
+  Ranges ranges = choose_ranges(function, quantized, statistics, recipe.methods);
+  const analysis::ChannelAxes axes = axes_of_results(function, recipe);
+  for (const ActivationSite& site : sites) {
+    if (!site.only_closes || !site.result || !quantized.contains(*site.result)) continue;
+    const analysis::ChannelHistograms seen = narrowed(*channels_of(statistics, *site.result),
+                                                      distinct_range(function, uses, *site.result));
+    ranges[*site.result] = closing_range(seen, axes.at(*site.result) > 1).range;
+  }
+
+  QuantizeDequantizePairs pairs(function, std::move(ranges));
   ir::edit_each_op(function.body, [&](ir::Operation& op) {
     for (ir::Argument& argument : op.inputs) {
       for (ir::ValueId& value : argument.values) {

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "analysis/accuracy.h"
+#include "analysis/calibration.h"
 #include "base/fail.h"
 #include "ir/stages.h"
 #include "optimize/fitting/calibration_data.h"
@@ -100,7 +101,8 @@ class SampleData final : public CalibrationData {
   double distance_of(const language::Parts& changed) override {
     runtime::SessionOptions unrounded = session_;
     unrounded.precision = Precision::fp32;
-    if (references_.empty()) references_ = run(model_, first(kSamplesForDistance), unrounded, {});
+    if (references_.empty())
+      references_ = analysis::run_references(model_, unrounded, first(kSamplesForDistance), {});
     double distance = 0;
     for (const OutputAccuracy& output :
          analysis::measure_accuracy(changed.models[0], unrounded, references_, {})) {
@@ -113,7 +115,7 @@ class SampleData final : public CalibrationData {
                                       const language::Parts& result) const override {
     if (held_out_.empty()) return std::nullopt;
     const std::vector<analysis::Reference> references =
-        run(original.models[0], held_out_, session_, progress_);
+        analysis::run_references(original.models[0], session_, held_out_, progress_);
     return CompressLoss{
         .samples = std::ssize(held_out_),
         .outputs = analysis::measure_accuracy(result.models[0], session_, references, progress_)};
@@ -122,19 +124,6 @@ class SampleData final : public CalibrationData {
  private:
   std::span<const Sample> first(size_t most) const {
     return std::span(samples_).first(std::min(most, samples_.size()));
-  }
-
-  static std::vector<analysis::Reference> run(const ir::Model& model,
-                                              std::span<const Sample> samples,
-                                              const runtime::SessionOptions& session,
-                                              const ProgressCallback& callback) {
-    analysis::SampleRunner runner(model, session);
-    std::vector<analysis::Reference> references;
-    for (const Sample& sample : samples) {
-      const Progress progress{"measuring", std::ssize(references), std::ssize(samples)};
-      references.push_back({sample, runner.run(sample, nullptr, callback, progress)});
-    }
-    return references;
   }
 
   const ir::Model& model_;

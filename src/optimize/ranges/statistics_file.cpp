@@ -225,21 +225,25 @@ SavedStatistics detach(analysis::Calibration calibration, const ir::Model& model
   return saved;
 }
 
-analysis::Statistics attach(SavedStatistics saved, const ir::Model& model,
-                            const analysis::CalibrationOptions& wanted) {
+analysis::Statistics attach(
+    SavedStatistics saved, const ir::Model& model, const analysis::CalibrationOptions& wanted,
+    const std::function<std::set<ir::ValueId>(const ir::Function&)>& optional) {
   if (saved.model != model_digest(model)) {
     fail(ErrorCode::bad_data, "the statistics are of another model than {}", model.path);
   }
   analysis::Statistics statistics;
   std::map<std::string, analysis::ChannelAxes> axes;
+  std::map<std::string, std::set<ir::ValueId>> may_lack;
   ir::for_each_function(model, [&](const std::string& label, const ir::Function& function) {
     statistics[label];
+    if (optional) may_lack[label] = optional(function);
     if (wanted.detail.channels) axes[label] = wanted.detail.channels(function);
   });
   for_each_watched(
       model, wanted.watch, [&](const TensorKey& key, const ir::Function& function, ir::ValueId id) {
         const auto found = saved.tensors.find(key);
         if (found == saved.tensors.end()) {
+          if (may_lack[key.function].contains(id)) return;
           fail(ErrorCode::bad_data,
                "the statistics lack the tensor '{}'; calibrate with the options that you quantize "
                "with",

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <compare>
+#include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 
@@ -32,9 +34,11 @@ struct SavedStatistics {
 SavedStatistics detach(analysis::Calibration calibration, const ir::Model& model,
                        const runtime::Watch& watch);
 
-/// Throws unless `saved` is of this model and has all that `wanted` asks for.
-analysis::Statistics attach(SavedStatistics saved, const ir::Model& model,
-                            const analysis::CalibrationOptions& wanted);
+/// Throws unless `saved` is of this model and has all that `wanted` asks for, but for the values
+/// that `optional` gives.
+analysis::Statistics attach(
+    SavedStatistics saved, const ir::Model& model, const analysis::CalibrationOptions& wanted,
+    const std::function<std::set<ir::ValueId>(const ir::Function&)>& optional = {});
 
 std::string encode_statistics(const SavedStatistics& saved);
 

@@ -17,8 +17,8 @@ struct Methods {
   bool weigh_channels = false;
   /// Ops whose IntegerForm is `product` are quantized too.
   bool all_products = false;
-  /// A result stays in float unless a later layer gains by its being quantized.
-  bool float_results = false;
+  /// Every layer's result is quantized, with care for those that only float ops read.
+  bool closes_layers = false;
   /// Bias correction takes in layers over tokens, whose means may be those of the padding.
   bool correct_token_layers = false;
 
@@ -28,7 +28,7 @@ struct Methods {
         percentile(options.percentile),
         weigh_channels(is_automatic),
         all_products(options.all_products),
-        float_results(is_automatic),
+        closes_layers(is_automatic),
         correct_token_layers(options.correct_bias == true) {}
 };
 

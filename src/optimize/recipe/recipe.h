@@ -57,6 +57,10 @@ struct ActivationRecipe {
   bool symmetric = false;
   /// Quantizes a sum that goes on in float too.
   bool quantize_any_sum = false;
+  /// Unless it is symmetric: takes a zero point only where that pays.
+  bool prefer_symmetric = false;
+  /// Why it is not quantized, if no setting says so.
+  bool does_harm = false;
 };
 
 /// A step that the user asked for, which the report must account for.
@@ -78,6 +82,10 @@ struct Recipe {
   ByOp<WeightRecipe> weights;
   ByOp<ActivationRecipe> activations;
   Methods methods;
+  /// Whether measurement may yet leave some activations in float.
+  bool spares_harmful_layers = false;
+  /// The layers whose pattern is not closed. Unless measurement has, run_passes() chooses them.
+  std::optional<std::set<std::string>> open_results;
 
   std::vector<Request> requests;
   /// A sentence for each setting that can have no effect.

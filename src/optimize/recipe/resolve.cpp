@@ -74,11 +74,13 @@ void apply_config(const QuantizeOptions& options, LazyIndex& index, QuantizeTabl
 
 void resolve_activations(const QuantizeOptions& options, const ByOp<OpSettings>& settings,
                          Recipe& recipe) {
-  recipe.activations = map_entries(settings, [](const OpSettings& entry) {
+  recipe.activations = map_entries(settings, [&](const OpSettings& entry) {
     const QuantizeSettings& given = entry.activations;
     check_activations(given);
-    return ActivationRecipe{!given.skip, given.dtype, given.mode == QuantizeMode::symmetric,
-                            /*quantize_any_sum=*/true};
+    return ActivationRecipe{
+        !given.skip, given.dtype, given.mode == QuantizeMode::symmetric,
+        /*quantize_any_sum=*/true,
+        given.mode == QuantizeMode::automatic && options.method == RangeMethod::automatic};
   });
   recipe.activations.all.quantize_any_sum = false;
   recipe.steps.insert(Step::activations);
@@ -265,6 +267,12 @@ Recipe resolve(const QuantizeOptions& options, const ir::Model& model, bool has_
 
   if (has_activations) resolve_activations(options, tables.activations, recipe);
   resolve_weights(options, has_samples, tables.weights, recipe);
+  // The loss of narrower weights is no fault of the activations.
+  const auto is_narrow = [](const WeightRecipe& weight) {
+    return weight.linear && bit_width(weight.linear->codes) < 8;
+  };
+  recipe.spares_harmful_layers = has_activations && options.method == RangeMethod::automatic &&
+                                 !any_entry(recipe.weights, is_narrow);
   check_quantizing(options, has_samples, recipe);
   note_unused_options(options, recipe);
   settle_requests(recipe);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/accuracy.h"
+#include "analysis/verdict.h"
 #include "base/fail.h"
 #include "base/report_progress.h"
 #include "base/staged_output.h"
@@ -14,19 +15,8 @@
 namespace russet::optimize {
 namespace {
 
+using analysis::lowest_snr;
 using analysis::Reference;
-
-constexpr size_t kSamplesToRank = 4;
-
-/// Labels have no SNR, and do not count. An output that has changed its shape is all noise.
-std::optional<double> lowest_snr(const std::vector<OutputAccuracy>& outputs) {
-  std::optional<double> lowest;
-  for (const OutputAccuracy& output : outputs) {
-    if (output.agreement) continue;
-    lowest = std::min(lowest.value_or(INFINITY), output.snr.value_or(-INFINITY));
-  }
-  return lowest;
-}
 
 class Search {
  public:
@@ -63,20 +53,15 @@ class Search {
     const std::vector<Reference>& checked = to_check.empty() ? to_choose : to_check;
     report.samples_checked = std::ssize(checked);
     report.outputs = accuracy(outcome.ops_in_float, checked);
-    outcome.snr = lowest_snr(report.outputs);
+    outcome.snr = lowest_snr(report.outputs, &OutputAccuracy::snr);
+    outcome.median_snr = lowest_snr(report.outputs, &OutputAccuracy::median_snr);
     if (target_.metric) outcome.metric_after = score(outcome.ops_in_float);
     return with_float(outcome.ops_in_float);
   }
 
  private:
   std::vector<Reference> references(const std::vector<Sample>& samples) const {
-    analysis::SampleRunner runner(model_, session_);
-    std::vector<Reference> result;
-    for (const Sample& sample : samples) {
-      const Progress progress{"running the original", std::ssize(result), std::ssize(samples)};
-      result.push_back({sample, runner.run(sample, nullptr, progress_, progress)});
-    }
-    return result;
+    return analysis::run_references(model_, session_, samples, progress_);
   }
 
   /// Reports the many brief stages of a trial as one.

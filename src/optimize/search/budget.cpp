@@ -28,6 +28,9 @@ constexpr int64_t kMentions = 5;
 /// With integer tables, 8 bits are no better than plain int8, which takes their place.
 constexpr int kWidths[] = {1, 2, 3, 4, 6};
 constexpr int kProbeWidth = 4;
+/// A weight that the probe's data hardly needs may be vital on other data, and would be ruined by
+/// the narrowest forms.
+constexpr int kMostBitsBelowMean = 2;
 
 int64_t float_bytes(const Candidate& candidate) {
   return byte_size(candidate.weight.dtype(), candidate.weight.shape().count());
@@ -129,10 +132,32 @@ int64_t BudgetSearch::bytes_to_spend(int64_t other_bytes) const {
   return allowed - fixed;
 }
 
+void BudgetSearch::drop_narrow_choices(int64_t budget) {
+  double elements = 0;
+  for (const Candidate& each : candidates_)
+    elements += static_cast<double>(each.weight.shape().count());
+  const double mean = 8 * static_cast<double>(budget) / std::max(elements, 1.0);
+  for (auto narrowest = std::lround(std::min(mean, 6.0)) - kMostBitsBelowMean; narrowest > 1;
+       --narrowest) {
+    std::vector<std::vector<Choice>> kept = choices_;
+    int64_t least = 0;
+    for (std::vector<Choice>& each : kept) {
+      std::erase_if(each, [&](const Choice& it) {
+        return it.scheme && it.scheme->palette.is_on() && it.scheme->palette.bits < narrowest;
+      });
+      least += std::ranges::min(each, {}, &Choice::bytes).bytes;
+    }
+    if (least > budget) continue;
+    choices_ = std::move(kept);
+    return;
+  }
+}
+
 std::string BudgetSearch::choose(int64_t other_bytes, CalibrationData& data,
                                  const std::string& scratch_folder,
-                                 const ProgressCallback& progress) const {
+                                 const ProgressCallback& progress) {
   const int64_t budget = bytes_to_spend(other_bytes);
+  drop_narrow_choices(budget);
   const std::vector<double> sensitivities =
       measure_sensitivities(model_, candidates_, data, scratch_folder, session_, progress);
   std::vector<std::vector<Offer>> offers(candidates_.size());

@@ -21,7 +21,7 @@ class BudgetSearch {
   /// Returns a configuration file. `other_bytes` is what the hollow models take with all that goes
   /// with them, which matters only for a size. Throws at once if no choice is small enough.
   std::string choose(int64_t other_bytes, CalibrationData& data, const std::string& scratch_folder,
-                     const ProgressCallback& progress) const;
+                     const ProgressCallback& progress);
 
  private:
   /// Nothing stands for leaving a weight in float.
@@ -32,6 +32,7 @@ class BudgetSearch {
 
   std::vector<Choice> choices_for(const Candidate& candidate) const;
   int64_t bytes_to_spend(int64_t other_bytes) const;
+  void drop_narrow_choices(int64_t budget);
   std::string write_config(const std::vector<size_t>& chosen) const;
 
   const language::Parts& model_;

@@ -6,6 +6,7 @@
 #include "analysis/layer_comparer.h"
 #include "ir/stages.h"
 #include "ir/use_def.h"
+#include "optimize/ranges/closing_range.h"
 
 namespace russet::optimize {
 namespace {
@@ -44,22 +45,6 @@ OpNames first_of(const OpNames& names, int64_t count) {
   return {names.begin(), names.begin() + count};
 }
 
-std::optional<OpNames> shortest_prefix(const OpNames& ranked, Trial suffices) {
-  const int64_t most = std::max<int64_t>(std::ssize(ranked) - 1, 0);
-  int64_t too_few = -1;
-  int64_t enough = 0;
-  while (!suffices(first_of(ranked, enough))) {
-    if (enough == most) return std::nullopt;
-    too_few = enough;
-    enough = std::clamp<int64_t>(2 * enough, 1, most);
-  }
-  while (enough - too_few > 1) {
-    const int64_t middle = (too_few + enough) / 2;
-    (suffices(first_of(ranked, middle)) ? enough : too_few) = middle;
-  }
-  return first_of(ranked, enough);
-}
-
 /// Tries without ever shorter runs of the chosen ops, since the ranking only estimates what matters
 /// to the outputs. The last op is known to be needed.
 void drop_needless(OpNames& chosen, Trial suffices) {
@@ -76,9 +61,8 @@ void drop_needless(OpNames& chosen, Trial suffices) {
 
 }  // namespace
 
-OpNames rank_by_sensitivity(const Rewritten& quantized, std::span<const Sample> samples,
-                            const runtime::SessionOptions& options,
-                            const ProgressCallback& progress) {
+OpNoise noise_by_op(const Rewritten& quantized, std::span<const Sample> samples,
+                    const runtime::SessionOptions& options, const ProgressCallback& progress) {
   analysis::LayerComparer comparer(quantized.equalized, quantized.model, options,
                                    analysis::LayerComparer::Detail::alone);
   Progress ranking{"ranking ops", 0, std::ssize(samples)};
@@ -92,24 +76,49 @@ OpNames rank_by_sensitivity(const Rewritten& quantized, std::span<const Sample> 
     noise_by_value[{layer.function, layer.name}] = std::pow(10, -layer.alone->distance.snr / 10);
   }
 
-  std::map<std::string, double> noise;
+  OpNoise noise;
   const auto blame = [&](const std::string& label, const ir::Function& function) {
     const QuantizedOps ops = quantized_ops(quantized.outcomes, label);
     for (const auto& [output, name] : ops) noise.try_emplace(name);
     const std::vector<const std::string*> causes = causes_of_errors(function, ops);
+    const ir::UseDef uses(function);
     for (ir::ValueId value = 0; value < function.values.size(); ++value) {
+      // Such a value may be clipped on purpose, and its activation's result shows what that costs.
+      if (distinct_range(function, uses, value)) continue;
       const auto found = noise_by_value.find({label, function[value].name});
       if (found != noise_by_value.end() && causes[value] != nullptr)
         noise[*causes[value]] += found->second;
     }
   };
   ir::for_each_function(quantized.equalized, blame);
+  return noise;
+}
 
+OpNames rank_by_sensitivity(const Rewritten& quantized, std::span<const Sample> samples,
+                            const runtime::SessionOptions& options,
+                            const ProgressCallback& progress) {
+  OpNoise noise = noise_by_op(quantized, samples, options, progress);
   OpNames ranked;
   for (const auto& entry : noise) ranked.push_back(entry.first);
   std::stable_sort(ranked.begin(), ranked.end(),
                    [&](const std::string& a, const std::string& b) { return noise[a] > noise[b]; });
   return ranked;
+}
+
+std::optional<OpNames> shortest_prefix(const OpNames& ranked, Trial suffices) {
+  const int64_t most = std::max<int64_t>(std::ssize(ranked) - 1, 0);
+  int64_t too_few = -1;
+  int64_t enough = 0;
+  while (!suffices(first_of(ranked, enough))) {
+    if (enough == most) return std::nullopt;
+    too_few = enough;
+    enough = std::clamp<int64_t>(2 * enough, 1, most);
+  }
+  while (enough - too_few > 1) {
+    const int64_t middle = (too_few + enough) / 2;
+    (suffices(first_of(ranked, middle)) ? enough : too_few) = middle;
+  }
+  return first_of(ranked, enough);
 }
 
 std::optional<OpNames> fewest_in_float(const OpNames& ranked, Trial suffices, Trial confirms) {

@@ -22,7 +22,14 @@ from ops.mil import random
 
 import russet
 
-EXACT = {"snr": 999, "cosine": 1, "max_error": 0, "clipped": None}
+EXACT = {
+    "snr": 999,
+    "median_snr": 999,
+    "worst_snr": 999,
+    "cosine": 1,
+    "max_error": 0,
+    "clipped": None,
+}
 
 
 def quantized(values, scale=SCALE, zero_point=ZERO_POINT):

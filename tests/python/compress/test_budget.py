@@ -43,6 +43,8 @@ def test_bits_go_where_they_matter_and_the_config_gives_the_same_bytes(source, t
     entries = yaml.safe_load((tmp_path / "small.config.yaml").read_text())["by_name"]
     widths = [entries[f"w{i}"].get("palettize", 8) for i in range(len(GAINS))]
     assert min(widths[:8]) > max(widths[-8:])
+    # The quietest weights hardly matter on these samples, but might on others.
+    assert min(widths) == 3
     russet.compress(source, again, samples=SAMPLES, config=report.config)
     assert files_of(again) == files_of(output)
 

@@ -107,7 +107,8 @@ def test_the_summary(inputs, tmp_path):
 
     again = [*arguments(inputs, "good.npz", tmp_path / "out.mlpackage"), "--force"]
     assert "SNR" not in run(*again, "--no-check")[1]
-    assert run(*again, "--quiet") == (0, "")
+    assert run(*again, "--quiet", "--no-check") == (0, "")
+    assert run(*again, "--quiet")[1].startswith("russet: warning: the result is doubtful")
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,9 @@ def test_a_classifier_calibrates_from_images_even_white_ones(tmp_path):
 
     for samples in (tmp_path / "images", [{"image": white}] * 5):
         result = quantize_package(source, samples)
-        assert (result.report.samples, result.report.int8_share) == (5, 1)
+        assert result.report.samples == 5
+        # The small last layer gives the softmax its logits in float.
+        assert 0.999 < result.report.int8_share < 1
         label, scores = result.report.outputs
         assert (label.name, label.agreement) == ("classLabel", 1)
         assert scores.snr > 35
