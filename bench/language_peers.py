@@ -61,7 +61,7 @@ def pytorch_gptq(checkpoint: Path, windows: list[torch.Tensor]) -> Any:
     config = layerwise_compression.LayerwiseCompressorConfig.from_dict(
         {
             "global_config": {"algorithm": "gptq", **blocks},
-            "layers": r"model\.layers\.\d+",
+            "layers": [r"model\.layers\.\d+"],
             "input_cacher": "gpt",
             "calibration_nsamples": len(windows),
         }
