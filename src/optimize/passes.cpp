@@ -5,6 +5,7 @@
 #include "optimize/activations/bias_correction.h"
 #include "optimize/activations/equalization.h"
 #include "optimize/activations/int8_share.h"
+#include "optimize/activations/loud_channels.h"
 #include "optimize/activations/open_results.h"
 #include "optimize/activations/quantize_activations.h"
 #include "optimize/precision/to_fp16.h"
@@ -52,8 +53,13 @@ Rewritten run_passes(ir::Model model, Recipe recipe, Evidence evidence, backend:
       at_place({.function = label}, [&] {
         if (recipe.has(Step::decompress)) decompress(function, recipe, backend, recorder);
         if (recipe.has(Step::fp16)) convert_to_fp16(function, recipe, backend.pool(), recorder);
-        if (recipe.has(Step::activations))
+        if (recipe.has(Step::activations)) {
           quantize_activations(function, statistics.at(label), recipe, recorder);
+        }
+        if (const auto restored = rescaled.restored.find(label);
+            restored != rescaled.restored.end()) {
+          bypass_loud_channels(function, restored->second);
+        }
         if (recipe.has(Step::weights)) weights.compress(function, recorder);
       });
     });

@@ -21,4 +21,20 @@ inline Json accuracy_json(const std::vector<OutputAccuracy>& outputs) {
   return list;
 }
 
+/// The fields that every report on a rewritten model has.
+template <typename Report>
+Json rewrite_json(const Report& report) {
+  return {{"version", kJsonVersion},
+          {"verdict", to_string(report.verdict)},
+          {"conclusion", report.conclusion},
+          {"cautions", report.cautions},
+          {"bytes_before", report.bytes_before},
+          {"bytes_after", report.bytes_after},
+          {"minimum_os_before", report.minimum_os_before},
+          {"minimum_os_after", report.minimum_os_after},
+          {"samples", report.samples},
+          {"not_done", report.not_done},
+          {"seconds", report.seconds}};
+}
+
 }  // namespace russet

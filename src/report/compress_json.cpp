@@ -30,25 +30,16 @@ std::string to_json(const CompressReport& report) {
                    {"change", op.change},
                    {"skipped_because", op.skipped_because}});
   }
-  return text_of({
-      {"version", kJsonVersion},
-      {"verdict", to_string(report.verdict)},
-      {"conclusion", report.conclusion},
-      {"cautions", report.cautions},
-      {"bytes_before", report.bytes_before},
-      {"bytes_after", report.bytes_after},
+  Json json = rewrite_json(report);
+  json.update({
       {"bits_per_weight", report.bits_per_weight},
-      {"minimum_os_before", report.minimum_os_before},
-      {"minimum_os_after", report.minimum_os_after},
-      {"samples", report.samples},
       {"loss", report.loss ? loss_json(*report.loss) : Json()},
       {"worst_layers", worst},
       {"warnings", report.warnings},
-      {"not_done", report.not_done},
       {"config", report.config.empty() ? Json() : Json(report.config)},
-      {"seconds", report.seconds},
       {"ops", ops},
   });
+  return text_of(json);
 }
 
 }  // namespace russet

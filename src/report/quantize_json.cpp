@@ -33,16 +33,8 @@ std::string to_json(const QuantizeReport& report) {
                    {"weight_format", op.weight_format},
                    {"skipped_because", op.skipped_because}});
   }
-  return text_of({
-      {"version", kJsonVersion},
-      {"verdict", to_string(report.verdict)},
-      {"conclusion", report.conclusion},
-      {"cautions", report.cautions},
-      {"bytes_before", report.bytes_before},
-      {"bytes_after", report.bytes_after},
-      {"minimum_os_before", report.minimum_os_before},
-      {"minimum_os_after", report.minimum_os_after},
-      {"samples", report.samples},
+  Json json = rewrite_json(report);
+  json.update({
       {"int8_share", or_null(report.int8_share)},
       {"zero_points", report.zero_points},
       {"added_muls", report.added_muls},
@@ -51,10 +43,9 @@ std::string to_json(const QuantizeReport& report) {
       {"samples_held_out", report.samples_held_out},
       {"held_out", accuracy_json(report.held_out)},
       {"target", report.target ? target_json(*report.target) : Json()},
-      {"not_done", report.not_done},
-      {"seconds", report.seconds},
       {"ops", ops},
   });
+  return text_of(json);
 }
 
 }  // namespace russet

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/convert.h"
 #include "cpu/kernels/copy.h"
 #include "ops/window.h"
 
@@ -77,28 +78,40 @@ std::optional<Reading> reading_of(const ir::Function& function, const ir::UseDef
   return reading;
 }
 
-Vectors::Vectors(const Tensor& tensor, int axis, ThreadPool& pool) : pool_(pool) {
-  TensorView view = tensor.view();
-  axis = ops::normalize_axis(axis, view.shape.rank());
-  for (Shape* numbers : {&view.shape, &view.strides}) {
-    const int64_t moved = (*numbers)[axis];
-    numbers->erase(axis);
-    numbers->insert(0, moved);
+Vectors::Vectors(const Tensor& tensor, int axis, ThreadPool& pool) : tensor_(tensor), pool_(pool) {
+  const Shape& shape = tensor.shape();
+  axis = ops::normalize_axis(axis, shape.rank());
+  const int64_t before = shape.slice(0, axis).count();
+  const int64_t after = shape.slice(axis + 1).count();
+  count_ = before * after;
+  channels_ = tensor_.view();
+  channels_.shape = {shape[axis], before, after};
+  channels_.strides = {after, shape[axis] * after, 1};
+  if (before > 1 && after > 1) {
+    make_rows();
+  } else {
+    channels_.shape = {shape[axis], count_};
+    channels_.strides = {after, after > 1 ? 1 : shape[axis]};
   }
-  channels_ = Tensor(DType::fp32, view.shape);
-  kernels::copy(view, channels_.mutable_view(), pool);
-  count_ = view.shape.slice(1).count();
 }
 
 Vectors::Vectors(const Tensor& tensor, const ir::Function& function, const Reading& reading,
                  ThreadPool& pool)
     : Vectors(tensor, reading.axis, pool) {
   if (reading.convolution == nullptr) return;
+  if (channels_.dtype != DType::fp32 || channels_.strides[1] != 1) make_rows();
   const ScopeOfRun scope(function, reading.input, tensor.shape());
   const ops::Call conv(scope, *reading.convolution);
   window_ = ops::sliding_window(conv, conv.shape("weight").slice(2));
   slides_ = true;
   count_ = tensor.shape()[0] * volume(window_, &WindowAxis::output);
+}
+
+void Vectors::make_rows() {
+  Tensor rows(DType::fp32, channels_.shape);
+  kernels::copy(channels_, rows.mutable_view(), pool_);
+  tensor_ = rows.reshaped({channels_.shape[0], count_});
+  channels_ = tensor_.view();
 }
 
 void Vectors::locate(int64_t tap, int64_t first, std::span<int64_t> positions) const {
@@ -121,21 +134,22 @@ void Vectors::locate(int64_t tap, int64_t first, std::span<int64_t> positions) c
 }
 
 void Vectors::copy(int64_t first, int64_t count, Panel to) const {
-  const int64_t channels = channels_.shape()[0];
-  const int64_t length = channels_.shape().slice(1).count();
+  const int64_t channels = channels_.shape[0];
+  if (!slides_) {
+    const auto* start = static_cast<const std::byte*>(channels_.data) +
+                        byte_size(channels_.dtype, first * channels_.strides[1]);
+    return kernels::copy({start, channels_.dtype, {channels, count}, channels_.strides},
+                         {to.data, DType::fp32, {channels, count}, {to.stride, 1}}, pool_);
+  }
   const int64_t taps = volume(window_, &WindowAxis::kernel);
-  std::vector<int64_t> positions(slides_ ? taps * count : 0);
-  for (int64_t tap = 0; tap < taps && slides_; ++tap) {
+  std::vector<int64_t> positions(taps * count);
+  for (int64_t tap = 0; tap < taps; ++tap) {
     locate(tap, first, std::span(positions).subspan(tap * count, count));
   }
   constexpr int64_t kChannelsATask = 16;
   pool_.split(channels, kChannelsATask, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin * taps; row < end * taps; ++row) {
-      const float* from = channels_.values<float>().data() + row / taps * length;
-      if (!slides_) {
-        std::copy_n(from + first, count, to.row(row));
-        continue;
-      }
+      const float* from = tensor_.values<float>().data() + row / taps * channels_.strides[0];
       std::ranges::transform(std::span(positions).subspan(row % taps * count, count), to.row(row),
                              [&](int64_t position) { return position < 0 ? 0 : from[position]; });
     }

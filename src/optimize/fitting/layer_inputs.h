@@ -38,7 +38,7 @@ class Vectors {
           ThreadPool& pool);
 
   int64_t count() const { return count_; }
-  int64_t size() const { return channels_.shape()[0] * volume(window_, &WindowAxis::kernel); }
+  int64_t size() const { return channels_.shape[0] * volume(window_, &WindowAxis::kernel); }
   /// Writes some as the columns of `to`.
   void copy(int64_t first, int64_t count, Panel to) const;
 
@@ -46,8 +46,12 @@ class Vectors {
   /// Where in a channel one tap of each vector lies; -1 for padding.
   void locate(int64_t tap, int64_t first, std::span<int64_t> positions) const;
 
-  /// fp32, with the channels on the first axis.
-  Tensor channels_;
+  /// Copies the elements, so that each channel is a row of floats.
+  void make_rows();
+
+  Tensor tensor_;
+  /// The tensor as [channels, positions].
+  TensorView channels_;
   Window window_;
   bool slides_ = false;
   int64_t count_;

@@ -136,19 +136,28 @@ class LayerwiseFitter::Pass {
     for (const auto& [candidate, reading] : block.layers) {
       if (!reading) continue;
       const Shape matrix = matrix_shape(candidate->weight.shape(), candidate->scheme.axes);
-      moments.try_emplace(*reading, matrix[1] * matrix[2] * reading->groups, reading->groups,
-                          reading->residual ? matrix[0] : 0, pool_);
+      Moments& sums = moments
+                          .try_emplace(*reading, matrix[1] * matrix[2] * reading->groups,
+                                       reading->groups, reading->residual ? matrix[0] : 0, pool_)
+                          .first->second;
+      if (fitter_.propagates() && std::ranges::count(block.layers, reading, &Layer::reading) == 1) {
+        sums.serve_only(matrix_of(*candidate));
+      }
     }
     if (!moments.empty()) gather(block, moments);
     for (const auto& [candidate, reading] : block.layers) {
       report();
       std::optional<Objective> objective;
       if (reading) {
-        const Tensor matrix = to_matrix(candidate->weight.tensor(), candidate->scheme.axes, pool_);
-        objective = moments.at(*reading).objective_for(matrix, candidate->is_looked_up);
+        objective =
+            moments.at(*reading).objective_for(matrix_of(*candidate), candidate->is_looked_up);
       }
       weights_.fit(*candidate, objective, reading ? kNoInputsSeen : kNoWholeVectors);
     }
+  }
+
+  Tensor matrix_of(const Candidate& candidate) const {
+    return to_matrix(candidate.weight.tensor(), candidate.scheme.axes, pool_);
   }
 
   void gather(const Block& block, std::map<Reading, Moments>& moments) {

@@ -44,11 +44,18 @@ Moments::Moments(int64_t size, int64_t groups, int64_t residual_size, ThreadPool
       hessians_(DType::fp32, {groups, size / groups, size / groups}),
       inputs_(size * kBatch) {}
 
+void Moments::serve_only(const Tensor& matrix) {
+  if (groups_ == 1 && 2 * matrix.shape()[0] < size_ + residual_size_) {
+    only_weight_ = cpu::converted(matrix, DType::fp32, pool_);
+  }
+}
+
 void Moments::add(const Vectors& inputs, const Vectors* exact, const VectorPairs* residual) {
   if (inputs.size() != size_) return;  // The op is about to fail.
+  const int64_t outputs = only_weight_ ? only_weight_->shape()[0] : residual_size_;
   if (exact != nullptr) {
-    cross_.resize((size_ + residual_size_) * (size_ / groups_));
-    errors_.resize((size_ + residual_size_) * kBatch);
+    cross_.resize((only_weight_ ? outputs : size_ + outputs) * (size_ / groups_));
+    errors_.resize((size_ + outputs) * kBatch);
   }
   // A shape may depend on values, and then the two models' vectors do not pair up.
   const auto pairs_up = [&](const Vectors& other, int64_t size) {
@@ -72,7 +79,7 @@ void Moments::add(const Vectors& inputs, const Vectors* exact, const VectorPairs
         residual->compressed.copy(done, count, {room.data(), count});
         subtract(errors.from(size_, 0), {room.data(), count}, residual_size_, count);
       }
-      for (int64_t row = size_; row < size_ + residual_size_ && !has_residual; ++row) {
+      for (int64_t row = size_; row < size_ + outputs && !has_residual; ++row) {
         std::fill_n(errors.row(row), count, 0.0F);
       }
     }
@@ -92,27 +99,41 @@ void Moments::flush() {
       add_product(sums.from(first + c, c), inputs.from(c, 0), inputs.from(c, 0).transpose(),
                   std::min(kTriangleBand, depth - c), waiting_, depth - c, pool_);
     }
-    if (cross_.empty()) return;
+    if (cross_.empty() || only_weight_) return;
     // A residual's rows follow those of the last group, which is then the only one.
     add_product(Panel{cross_.data(), depth}.from(first, 0),
                 Panel{errors_.data(), kBatch}.from(first, 0), inputs.transpose(),
                 depth + residual_size_, waiting_, depth, pool_);
   });
+  if (!cross_.empty() && only_weight_) add_output_errors();
   count_ += std::exchange(waiting_, 0);
+}
+
+void Moments::add_output_errors() {
+  const int64_t outputs = only_weight_->shape()[0];
+  const Panel errors = {errors_.data(), kBatch};
+  add_product(errors.from(size_, 0), {only_weight_->mutable_values<float>().data(), size_}, errors,
+              outputs, size_, waiting_, pool_);
+  add_product({cross_.data(), size_}, errors.from(size_, 0),
+              Panel{inputs_.data(), kBatch}.transpose(), outputs, waiting_, size_, pool_);
 }
 
 Tensor Moments::drift_of(const Tensor& matrix) {
   const int64_t depth = size_ / groups_;
   const int64_t rows = matrix.shape()[0] / groups_;
-  Tensor weight = cpu::converted(matrix, DType::fp32, pool_);
   Tensor drift(DType::fp32, {matrix.shape()[0], depth});
   const std::span<float> out = drift.mutable_values<float>();
-  if (residual_size_ > 0) std::copy(cross_.begin() + size_ * depth, cross_.end(), out.begin());
-  pool_.run(groups_, [&](int64_t group, int /*worker*/) {
-    add_product(Panel{out.data(), depth}.from(group * rows, 0),
-                Panel{weight.mutable_values<float>().data(), depth}.from(group * rows, 0),
-                Panel{cross_.data(), depth}.from(group * depth, 0), rows, depth, depth, pool_);
-  });
+  if (only_weight_) {
+    std::ranges::copy(cross_, out.begin());
+  } else {
+    Tensor weight = cpu::converted(matrix, DType::fp32, pool_);
+    std::copy(cross_.begin() + size_ * depth, cross_.end(), out.begin());
+    pool_.run(groups_, [&](int64_t group, int /*worker*/) {
+      add_product(Panel{out.data(), depth}.from(group * rows, 0),
+                  Panel{weight.mutable_values<float>().data(), depth}.from(group * rows, 0),
+                  Panel{cross_.data(), depth}.from(group * depth, 0), rows, depth, depth, pool_);
+    });
+  }
   for (float& x : out) x *= kDriftShare;
   return drift;
 }

@@ -22,6 +22,10 @@ class Moments {
   /// `size` is that of a vector, with all its groups. `residual_size` is 0 if there is none.
   Moments(int64_t size, int64_t groups, int64_t residual_size, ThreadPool& pool);
 
+  /// Says that only this weight, of [outputs, inputs, taps], takes the vectors. If it has few
+  /// outputs, errors are then summed as they come out of it, which is less work. Call this first.
+  void serve_only(const Tensor& matrix);
+
   int64_t residual_size() const { return residual_size_; }
 
   /// For a model of which nothing is compressed.
@@ -39,6 +43,7 @@ class Moments {
  private:
   void add(const Vectors& inputs, const Vectors* exact, const VectorPairs* residual);
   void flush();
+  void add_output_errors();
   Tensor drift_of(const Tensor& matrix);
 
   int64_t size_;
@@ -48,9 +53,12 @@ class Moments {
   int64_t count_ = 0;
   /// [groups, depth, depth], in the upper triangles.
   Tensor hessians_;
-  /// [size + residual_size, depth]. Empty if nothing is compressed.
+  /// fp32, if errors are summed as they come out of it.
+  std::optional<Tensor> only_weight_;
+  /// [size + residual_size, depth], or else in the shape of the only weight. Empty if nothing is
+  /// compressed.
   std::vector<float> cross_;
-  /// Vectors that wait to be summed, as columns: the inputs, and the errors of inputs and residual.
+  /// Vectors that wait to be summed, as columns: the inputs, and the errors of inputs and outputs.
   std::vector<float> inputs_;
   std::vector<float> errors_;
   int64_t waiting_ = 0;

@@ -77,6 +77,17 @@ def test_operators_outside_core_ml_are_named():
         russet.inspect(FILES / "portable.pte")
 
 
+def test_the_partitions_of_a_method_are_written_as_a_valid_pipeline(tmp_path):
+    output = tmp_path / "chain.mlpackage"
+    inputs = {"b": 3 * X, "a": X}
+    with pytest.warns(russet.ResultWarning, match="too few"):
+        russet.quantize(FILES / "chain.pte", [inputs], output, function="forward")
+    assert models.load(output).get_spec().WhichOneof("Type") == "pipeline"
+    assert [f.rule for f in russet.check(output).findings if f.level == "error"] == []
+    expected = predict(FILES / "chain.pte", **inputs)
+    np.testing.assert_allclose(predict(output, **inputs), expected, atol=0.02 * np.max(expected))
+
+
 def test_extract_writes_each_partition(tmp_path):
     first, second = russet.extract(FILES / "mixed.pte", tmp_path / "out")
     assert sorted((tmp_path / "out").iterdir()) == [first.path, second.path]

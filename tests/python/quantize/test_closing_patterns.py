@@ -92,6 +92,31 @@ def test_a_result_with_one_huge_token_is_left_open(tmp_path):
     assert 0.9 < result.report.int8_share < 1
 
 
+def test_a_channel_with_one_huge_token_bypasses_the_closing_pair(tmp_path):
+    weight = normal(128, 64, scale=1 / 8)
+    weight[:, 0] = 0
+    weight[5, 0] = 100
+    rows = [{"x": normal(512, 64, seed=seed)} for seed in range(17)]
+    for row in rows:
+        row["x"][:, 0] = 0
+        row["x"][0, 0] = 4
+
+    def build(x):
+        loud = mb.linear(x=x, weight=weight, bias=np.ones(128, np.float16), name="loud")
+        return linear(mb.cos(x=loud))
+
+    result = quantize(tmp_path, build, rows[:16])
+    assert [op.outputs[0].shape for op in result.ops("linear")][:3] == [
+        (512, 128),
+        (512, 1),
+        (512, 128),
+    ]
+    assert [op.op_type for op in result.ops("linear")[0].outputs[0].child_ops] == ["quantize"]
+    assert result.report.int8_share > 0.98
+    # Rounded in steps of 3, that channel alone would hold the result below 25 dB.
+    assert result.snr(rows[16]) > 25
+
+
 def test_boxes_and_scores_share_no_range(tmp_path):
     def build(x):
         boxes = mb.mul(x=linear(x, seed=1), y=np.float16(300))
