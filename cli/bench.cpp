@@ -99,7 +99,7 @@ class BenchCommand : public Command {
 
  private:
   std::string model_;
-  DataOptions data_;
+  DataArguments data_;
   BenchOptions options_;
   bool json_ = false;
   bool quiet_ = false;

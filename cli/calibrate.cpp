@@ -42,7 +42,7 @@ class CalibrateCommand : public Command {
  private:
   std::string model_;
   std::string output_;
-  DataOptions data_;
+  DataArguments data_;
   CalibrateOptions options_;
   bool quiet_ = false;
 };

@@ -61,6 +61,8 @@ void Arguments::describe(const std::string& summary, const std::string& example)
   app_.footer("Example:\n  " + example);
 }
 
+std::string Arguments::name() const { return app_.get_name(); }
+
 void Arguments::flag(const std::string& name, bool& value, const std::string& help) {
   app_.add_flag_callback(
       name, [&value, given = !value] { value = given; }, help);
@@ -108,6 +110,13 @@ void Arguments::number(const std::string& name, const std::string& placeholder, 
              [&value, name](const std::string& word) {
                if (!parse_number(word, value)) refuse(name, "a number", word);
              });
+}
+
+void Arguments::each(const std::string& name, const std::string& placeholder,
+                     std::vector<std::string>& values, const std::string& help) {
+  add_option(app_, name, placeholder, help, [&values](const std::string& word) {
+    values.push_back(word);
+  })->take_all();
 }
 
 void Arguments::words(const std::string& name, const std::string& placeholder,

@@ -30,6 +30,9 @@ class Arguments {
   /// Sets the help's first line and its example.
   void describe(const std::string& summary, const std::string& example);
 
+  /// The command's.
+  std::string name() const;
+
   /// Giving the flag sets `value` to the opposite of its default.
   void flag(const std::string& name, bool& value, const std::string& help);
   void text(const std::string& name, const std::string& placeholder, std::string& value,
@@ -37,6 +40,9 @@ class Arguments {
   /// One or more.
   void texts(const std::string& name, const std::string& placeholder,
              std::vector<std::string>& values, const std::string& help);
+  /// An option that may be repeated, with one value each time.
+  void each(const std::string& name, const std::string& placeholder,
+            std::vector<std::string>& values, const std::string& help);
   void integer(const std::string& name, int& value, int min, int max, const std::string& help);
   void number(const std::string& name, const std::string& placeholder, std::optional<double>& value,
               const std::string& help);

@@ -5,8 +5,8 @@
 #include "command.h"
 #include "options.h"
 #include "progress_line.h"
-#include "russet/error.h"
 #include "russet/internal/reports.h"
+#include "task_report.h"
 #include "terminal.h"
 
 namespace russet::cli {
@@ -27,7 +27,7 @@ void print_outputs(const CompareReport& report) {
   }
   print_heading("Outputs, on " + format_count(report.samples, "sample"));
   print_table(rows);
-  if (disagreements.size() == 1) return;
+  if (disagreements.size() == 1 || report.task) return;
   print_heading("First disagreements");
   print_table(disagreements);
 }
@@ -55,7 +55,7 @@ void print_layers(const CompareReport& report) {
   Table rows = {{"Layer", "Type", "SNR", "Cosine", "Largest error", "Clipped", "Accumulated SNR"}};
   for (const LayerComparison* layer : worst_layers(report, kLayersShown)) {
     const Figures alone = figures_of(layer->alone);
-    rows.push_back({qualified(layer->function, layer->name), layer->type, alone[0], alone[1],
+    rows.push_back({qualified(layer->function, layer->name), kind_of(*layer), alone[0], alone[1],
                     alone[2], alone[3], figures_of(layer->accumulated)[0]});
   }
   if (rows.size() == 1) return print_line("No layer adds an error when it runs alone.");
@@ -77,7 +77,8 @@ class CompareCommand : public Command {
     arguments.number("--min-snr", "DB", options_.min_snr,
                      "Exit with 1 unless every output reaches this SNR");
     arguments.number("--min-agreement", "FRACTION", options_.min_agreement,
-                     "With --text, exit with 1 unless this share of top tokens agree");
+                     "Exit with 1 unless the task's answers, or a text's top tokens, agree so far");
+    add_task(arguments, options_.judging);
     arguments.text("--html", "FILE", options_.html, "Also write the report as one page");
     arguments.flag("--no-layers", options_.layers, "Compare only the outputs, which is quicker");
     add_json(arguments, json_);
@@ -91,11 +92,7 @@ class CompareCommand : public Command {
   Exit run() override {
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
-    const std::unique_ptr<SampleSource> samples = data_.open();
-    if (!has_text(text_, samples.get()) && !samples) {
-      throw Error(ErrorCode::bad_argument,
-                  "--data is required, or --text; see `russet compare --help`");
-    }
+    const std::unique_ptr<SampleSource> samples = data_.open_unless(text_);
     const CompareReport report =
         samples ? compare(a_, b_, *samples, options_) : compare_text(a_, b_, text_, options_);
     progress.clear();
@@ -105,6 +102,10 @@ class CompareCommand : public Command {
       print_heading(verdict(report));
       print_table({{"A", report.a, format_bytes(report.bytes_a)},
                    {"B", report.b, format_bytes(report.bytes_b)}});
+      if (report.task) {
+        print_task(*report.task);
+        print_worst(*report.task);
+      }
       report.text ? print_text(report, *report.text) : print_outputs(report);
       if (report.text && !report.layers.empty())
         print_line(first_wrong_layer(report, *report.text));
@@ -116,7 +117,7 @@ class CompareCommand : public Command {
  private:
   std::string a_;
   std::string b_;
-  DataOptions data_;
+  DataArguments data_;
   Text text_;
   CompareOptions options_;
   bool json_ = false;

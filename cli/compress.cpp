@@ -9,6 +9,7 @@
 #include "progress_line.h"
 #include "rewrite_report.h"
 #include "russet/error.h"
+#include "task_report.h"
 
 namespace russet::cli {
 namespace {
@@ -75,6 +76,7 @@ void print_loss(const CompressReport& report, bool is_text) {
   print_heading("Against the original, on " +
                 format_count(loss.samples, is_text ? "held-out window" : "held-out sample"));
   print_table(rows);
+  if (loss.task) print_task(*loss.task);
 }
 
 class CompressCommand : public Command {
@@ -102,6 +104,10 @@ class CompressCommand : public Command {
                      "With data: choose each weight's form, for so many bits a weight");
     arguments.text("--size", "BYTES", size_,
                    "The same, for an output of at most this size, such as 400M");
+    arguments.number(
+        "--min-agreement", "FRACTION", options_.min_agreement,
+        "Write nothing unless held-out answers agree so far; alone, find the fewest bits that do");
+    add_task(arguments, options_.judging);
     arguments.text("--save-config", "FILE", options_.save_config,
                    "Where to write that choice (default: OUT.config.yaml)");
     arguments.text("--prune", "FRACTION|N:M", pruning_,
@@ -131,6 +137,10 @@ class CompressCommand : public Command {
     progress.clear();
     print_cautions(report);
     if (json_) print(to_json(report) + "\n");
+    if (!report.missed.empty()) {
+      print_error(report.missed + "; nothing was written");
+      return Exit::check_failed;
+    }
     if (json_ || quiet_) return Exit::done;
     print_heading(fmt::format("Wrote {} in {}", output_, format_seconds(report.seconds)));
     print_overview(report, !text_.path.empty());
@@ -154,7 +164,7 @@ class CompressCommand : public Command {
   std::string output_;
   std::string pruning_;
   std::string size_;
-  DataOptions data_;
+  DataArguments data_;
   Text text_;
   CompressOptions options_;
   bool json_ = false;

@@ -23,7 +23,7 @@ class RulesCommand : public Command {
   void declare_common(Arguments& arguments, CheckOptions& options);
 
   std::string model_;
-  DataOptions data_;
+  DataArguments data_;
   bool all_ = false;
   bool json_ = false;
   bool quiet_ = false;

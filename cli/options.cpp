@@ -13,6 +13,22 @@ std::optional<std::array<float, 3>> per_channel(const std::string& option,
   throw Error(ErrorCode::bad_argument, option + " takes one number, or three for red, green, blue");
 }
 
+/// From words such as "NAME=VALUE".
+template <typename Map>
+Map by_name(const std::string& option, const std::vector<std::string>& words) {
+  Map values;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    if (equals == std::string::npos)
+      throw Error(ErrorCode::bad_argument, option + " takes NAME=VALUE, not '" + word + "'");
+    if (!values.emplace(word.substr(0, equals), word.substr(equals + 1)).second) {
+      throw Error(ErrorCode::bad_argument,
+                  option + " names '" + word.substr(0, equals) + "' twice");
+    }
+  }
+  return values;
+}
+
 }  // namespace
 
 void add_model(Arguments& arguments, std::string& path) {
@@ -62,6 +78,12 @@ void add_weights(Arguments& arguments, WeightFormat& format, Granularity& granul
                     "Input channels in a block (default: 32)");
 }
 
+void add_task(Arguments& arguments, TaskOptions& options) {
+  arguments.choice("--task", options.task, "What the outputs mean");
+  arguments.text("--classes", "FILE", options.classes, "The classes' names, one on each line");
+  arguments.number("--min-score", "SCORE", options.min_score, "The score from which a box counts");
+}
+
 void add_language_model(Arguments& arguments, std::string& path) {
   arguments.text("MODEL", "", path,
                  "One model, a folder of chunks with a meta.yaml, or a YAML file of roles",
@@ -92,17 +114,43 @@ bool has_text(const Text& text, const SampleSource* samples) {
   return !text.path.empty();
 }
 
-void DataOptions::declare(Arguments& arguments, Need need) {
+void DataArguments::declare(Arguments& arguments, Need need) {
+  need_ = need;
+  see_help_ = "; see `russet " + arguments.name() + " --help`";
   arguments.text("--data", "PATH", path_,
-                 "An .npy or .npz file, a JPEG or PNG image, or a folder of them", need);
+                 "Arrays (.npy, .npz), images (JPEG, PNG) or sounds (WAV, FLAC), in a file or a "
+                 "folder; or a table (.csv, .tsv, .jsonl)");
+  arguments.each("--input", "NAME=VALUE", inputs_,
+                 "An input for every sample: numbers, text or a file");
   arguments.choice("--resize", resize_, "How images are fitted to the model's size");
   arguments.numbers("--mean", mean_, "Images become arrays of (pixel / 255 - mean) / std");
   arguments.numbers("--std", std_, "Like --mean: one number, or three for red, green, blue");
+  arguments.integer("--sample-rate", sample_rate_, 1, 1 << 22, "Resample sound to so many hertz");
+  arguments.integer("--hop", hop_, 1, 1 << 30,
+                    "Frames from one window of sound to the next (default: a window)");
+  arguments.each("--carry", "INPUT=OUTPUT", carry_,
+                 "Feed an output back in, from one window to the next");
 }
 
-std::unique_ptr<SampleSource> DataOptions::open() const {
-  if (path_.empty()) return nullptr;
-  return open_samples(path_, {resize_, per_channel("--mean", mean_), per_channel("--std", std_)});
+std::unique_ptr<SampleSource> DataArguments::open(int max_samples) const {
+  if (path_.empty() && inputs_.empty()) {
+    if (need_ == Need::optional) return nullptr;
+    throw Error(ErrorCode::bad_argument, "--data is required" + see_help_);
+  }
+  return open_data(path_, {{resize_, per_channel("--mean", mean_), per_channel("--std", std_)},
+                           by_name<Features>("--input", inputs_),
+                           sample_rate_,
+                           hop_,
+                           by_name<Carried>("--carry", carry_),
+                           max_samples});
+}
+
+std::unique_ptr<SampleSource> DataArguments::open_unless(const Text& text) const {
+  std::unique_ptr<SampleSource> samples = open(text.max_samples);
+  Text unlimited = text;
+  unlimited.max_samples = 0;
+  if (has_text(unlimited, samples.get()) || samples) return samples;
+  throw Error(ErrorCode::bad_argument, "--data is required, or --text" + see_help_);
 }
 
 }  // namespace russet::cli

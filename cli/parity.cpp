@@ -99,7 +99,7 @@ class ParityCommand : public Command {
   std::string action_;
   std::string path_;
   std::string output_;
-  DataOptions data_;
+  DataArguments data_;
   RecordOptions record_;
   ReplayOptions replay_;
   bool json_ = false;

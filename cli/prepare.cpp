@@ -33,7 +33,7 @@ class PrepareCommand : public Command {
 
  private:
   std::string model_;
-  DataOptions data_;
+  DataArguments data_;
   PrepareOptions options_;
   bool quiet_ = false;
 };

@@ -9,6 +9,7 @@
 #include "options.h"
 #include "progress_line.h"
 #include "rewrite_report.h"
+#include "task_report.h"
 
 namespace russet::cli {
 namespace {
@@ -87,11 +88,7 @@ class QuantizeCommand : public Command {
     progress.clear();
     if (json_) print(to_json(report) + "\n");
     if (report.target && !report.target->met) {
-      print_error(
-          fmt::format("an SNR of {} dB cannot be met: with one op quantized it is {:.1f} dB, and "
-                      "{:.1f} in the median sample; nothing was written",
-                      options_.min_snr.value_or(0), report.target->snr.value_or(NAN),
-                      report.target->median_snr.value_or(NAN)));
+      print_error(describe_miss(report, *report.target) + "; nothing was written");
       return Exit::check_failed;
     }
     print_cautions(report);
@@ -102,12 +99,24 @@ class QuantizeCommand : public Command {
     print_remarks("Skipped", report.ops, &OpOutcome::skipped_because);
     print_not_done(report.not_done);
     print_check(report);
+    if (report.task) print_task(*report.task);
     print_line("");
     print_line(report.conclusion);
     return Exit::done;
   }
 
  private:
+  std::string describe_miss(const QuantizeReport& report, const TargetOutcome& target) const {
+    if (report.task && report.task->agreement < options_.min_agreement) {
+      return fmt::format("an agreement of {} cannot be met: with one op quantized {}",
+                         format_share(options_.min_agreement.value_or(0)), report.task->summary);
+    }
+    return fmt::format(
+        "an SNR of {} dB cannot be met: with one op quantized it is {:.1f} dB, and "
+        "{:.1f} in the median sample",
+        options_.min_snr.value_or(0), target.snr.value_or(NAN), target.median_snr.value_or(NAN));
+  }
+
   void declare_recipe(Arguments& arguments) {
     arguments.choice("--method", options_.method, "How the ranges of activations are chosen");
     arguments.number("--percentile", "P", options_.percentile, "For that method");
@@ -122,11 +131,14 @@ class QuantizeCommand : public Command {
     arguments.texts("--stats", "FILE", options_.stats, "Statistics from russet calibrate");
     arguments.number("--min-snr", "DB", options_.min_snr,
                      "Leave in float the fewest ops that keep every output this close");
+    arguments.number("--min-agreement", "FRACTION", options_.min_agreement,
+                     "The same, for the agreement of the task's answers");
+    add_task(arguments, options_.judging);
   }
 
   std::string model_;
   std::string output_;
-  DataOptions data_;
+  DataArguments data_;
   QuantizeOptions options_;
   bool json_ = false;
   bool quiet_ = false;

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "command.h"
 #include "options.h"
 #include "progress_line.h"
+#include "russet/error.h"
+#include "russet/internal/reports.h"
 #include "terminal.h"
 
 namespace russet::cli {
@@ -71,14 +74,52 @@ std::string summarize(const Scores& scores) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void print_result(const Sample& sample, const Features& outputs) {
+void print_result(const SampleResult& result) {
   Table rows;
-  for (const auto& [name, output] : outputs) {
+  bool has_scores = false;
+  for (const auto& [name, output] : result.outputs) {
     rows.push_back({name, std::visit([](const auto& value) { return summarize(value); }, output)});
+    has_scores |= std::holds_alternative<Scores>(output);
   }
-  print_heading(sample.name);
+  print_heading(result.sample);
+  print_table(rows);
+  if (has_scores) return;
+  rows.clear();
+  for (const auto& [label, score, box] : result.found) {
+    rows.push_back({"found", label, fmt::format("{:.4g}", score)});
+    if (box)
+      rows.back().push_back(fmt::format("at {:.0f}, {:.0f}, size {:.0f} x {:.0f}", (*box)[0],
+                                        (*box)[1], (*box)[2], (*box)[3]));
+  }
   print_table(rows);
 }
+
+/// Holds results in an unnamed file, so that a run that fails prints no half of its JSON.
+class JsonResults {
+ public:
+  void add(const SampleResult& result) {
+    const std::string line = (std::exchange(is_first_, false) ? "\n" : ",\n") + to_json(result);
+    check(file_ && std::fputs(line.c_str(), file_.get()) >= 0);
+  }
+
+  void print_all(const RunReport& report) const {
+    check(std::fseek(file_.get(), 0, SEEK_SET) == 0);
+    print(json_before_results(report));
+    std::string piece(size_t{1} << 16U, 0);
+    while (const size_t size = std::fread(piece.data(), 1, piece.size(), file_.get()))
+      print({piece.data(), size});
+    check(std::ferror(file_.get()) == 0);
+    print("\n]}\n");
+  }
+
+ private:
+  static void check(bool is_done) {
+    if (!is_done) throw Error(ErrorCode::system, "cannot keep the results in a temporary file");
+  }
+
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{std::tmpfile(), std::fclose};
+  bool is_first_ = true;
+};
 
 class RunCommand : public Command {
  public:
@@ -87,8 +128,15 @@ class RunCommand : public Command {
                        "russet run model.mlpackage --data photos --resize crop -o results.npz");
     add_model(arguments, model_);
     data_.declare(arguments, Need::required);
-    arguments.text("-o,--output", "FILE.npz", options_.output,
-                   "Write the outputs here instead of summarizing them");
+    arguments.text("-o,--output", "FILE", options_.output,
+                   "Write the outputs to an .npz or a .csv instead of summarizing them");
+    arguments.flag("--names", options_.names, "Add the samples' names to the .npz");
+    arguments.text("--output-dir", "DIR", options_.output_dir,
+                   "Write images and masks as PNG files, and draw boxes");
+    arguments.each("--tap", "NAME", options_.model.tap, "Return this inner tensor too");
+    arguments.integer("--max-samples", max_samples_, 1, 1 << 30, "Use only the first N samples");
+    add_task(arguments, options_.judging);
+    add_json(arguments, json_);
     add_precision(arguments, options_.model.precision);
     add_function(arguments, options_.model.function);
     add_threads(arguments, options_.model.threads);
@@ -99,27 +147,40 @@ class RunCommand : public Command {
   Exit run() override {
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
-    if (options_.output.empty()) {
-      options_.on_result = [&](const Sample& sample, const Features& outputs) {
+    std::optional<JsonResults> results;
+    const std::string written =
+        options_.output + (options_.output.empty() || options_.output_dir.empty() ? "" : " and ") +
+        options_.output_dir;
+    if (json_) {
+      options_.on_sample = [&all = results.emplace()](const SampleResult& result) {
+        all.add(result);
+      };
+    } else if (written.empty()) {
+      options_.on_sample = [&](const SampleResult& result) {
         progress.clear();
-        print_result(sample, outputs);
+        print_result(result);
       };
     }
-    const RunReport report = russet::run(model_, *data_.open(), options_);
+    const RunReport report = russet::run(model_, *data_.open(max_samples_), options_);
     progress.clear();
     if (report.warning) print_warning(*report.warning);
-    if (!quiet_) {
+    if (results) {
+      results->print_all(report);
+    } else if (!quiet_) {
+      if (report.recognised) print_line("Read as " + *report.recognised);
       print_line(fmt::format("Ran {} in {}{}", format_count(report.samples, "sample"),
                              format_seconds(report.seconds),
-                             options_.output.empty() ? "" : ", and wrote " + options_.output));
+                             written.empty() ? "" : ", and wrote " + written));
     }
     return Exit::done;
   }
 
  private:
   std::string model_;
-  DataOptions data_;
+  DataArguments data_;
   RunOptions options_;
+  int max_samples_ = 0;
+  bool json_ = false;
   bool quiet_ = false;
 };
 

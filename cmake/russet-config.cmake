@@ -8,5 +8,7 @@ pkg_check_modules(xxhash REQUIRED QUIET IMPORTED_TARGET libxxhash)
 pkg_check_modules(yaml-cpp REQUIRED QUIET IMPORTED_TARGET yaml-cpp)
 pkg_check_modules(pcre2 REQUIRED QUIET IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(utf8proc REQUIRED QUIET IMPORTED_TARGET libutf8proc)
+pkg_check_modules(sndfile REQUIRED QUIET IMPORTED_TARGET sndfile)
+pkg_check_modules(samplerate REQUIRED QUIET IMPORTED_TARGET samplerate)
 
 include(${CMAKE_CURRENT_LIST_DIR}/russet-targets.cmake)

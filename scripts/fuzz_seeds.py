@@ -16,6 +16,8 @@ MOST_ALIKE = 4
 CHECKSUM_SIZE = 16
 TARGETS = {".pte": "container", ".zip": "container", ".yaml": "config", ".mlmodel": "package"}
 TARGETS |= dict.fromkeys([".npy", ".npz", ".jpg", ".png"], "samples")
+TARGETS |= {".csv": "table", ".tsv": "table", ".jsonl": "table", ".wav": "sound", ".flac": "sound"}
+LABELS = {".csv", ".json", ".txt", ".png", ".npy"}
 
 
 def read(folder: Path, *names: str) -> list[bytes]:
@@ -67,6 +69,8 @@ def seeds_of(path: Path, seen: Counter[frozenset[str]]) -> Iterator[tuple[str, b
         yield "statistics", path.read_bytes()[:-CHECKSUM_SIZE]
     elif path.suffix in TARGETS:
         yield TARGETS[path.suffix], path.read_bytes()
+    if path.suffix in LABELS:
+        yield "labels", path.read_bytes()
 
 
 def main() -> None:

@@ -21,6 +21,7 @@ target_include_directories(russet SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLAT
 target_link_libraries(
   russet PRIVATE Threads::Threads fmt::fmt hwy::hwy JPEG::JPEG PNG::PNG PkgConfig::zip
                  PkgConfig::xxhash PkgConfig::yaml-cpp PkgConfig::pcre2 PkgConfig::utf8proc
+                 PkgConfig::sndfile PkgConfig::samplerate
                  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 unite_by_folder(russet ${sources})
 set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS

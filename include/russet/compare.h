@@ -9,6 +9,7 @@
 #include "russet/model.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
+#include "russet/task.h"
 #include "russet/text.h"
 
 // Throughout, model A is the reference and model B is the one on trial.
@@ -27,10 +28,11 @@ struct CompareOptions {
   /// Replaces an existing page.
   bool force = false;
   ProgressCallback progress;
-  /// On a text, the share of top tokens that must agree for the report to pass.
+  /// The task's agreement, or on a text the share of top tokens, that the report needs to pass.
   std::optional<double> min_agreement;
+  TaskOptions judging;
 
-  RUSSET_FIELDS(model, min_snr, layers, html, force, progress, min_agreement)
+  RUSSET_FIELDS(model, min_snr, layers, html, force, progress, min_agreement, judging)
 };
 
 /// How far B's numbers are from A's, over all samples.
@@ -62,6 +64,8 @@ struct OutputComparison {
   std::optional<double> top1_agreement;
   /// The first few, for an output that makes one choice a sample.
   std::vector<Disagreement> disagreements;
+  /// "empty", "constant" or "not finite", if all of A's numbers are that, and so prove nothing.
+  std::string no_evidence;
 };
 
 struct Interval {
@@ -102,6 +106,8 @@ struct LayerComparison {
   std::optional<LayerError> alone;
   /// Of each tensor that the layer quantizes, or else of its result.
   std::vector<Distribution> distributions;
+  /// Its PyTorch module, with underscores for dots, if the converter named its weight after that.
+  std::string module;
 };
 
 /// A token of a text. Without a tokenizer, `text` is the id in digits.
@@ -155,13 +161,17 @@ struct CompareReport {
   int64_t bytes_b = 0;
   int64_t samples = 0;
   std::optional<double> min_snr;
-  /// False if an output misses `min_snr`, or a text `min_agreement`.
+  /// False if a gate is missed, or has no evidence. `min_snr` also fails on a task's agreement
+  /// below one half.
   bool passed = true;
   std::vector<OutputComparison> outputs;
   /// In A's order. Those that B lacks, or that no sample reached, are left out.
   std::vector<LayerComparison> layers;
   /// Set by compare_text().
   std::optional<TextComparison> text;
+  /// Set by compare(), if it recognises a task.
+  std::optional<TaskComparison> task;
+  std::optional<double> min_agreement;
 };
 
 /// Runs two models with the same inputs and outputs on each sample. `samples` is read once.

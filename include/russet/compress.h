@@ -95,9 +95,14 @@ struct CompressOptions {
   std::string save_config;
   /// The samples to calibrate on. 0 is 128. A text has its own limit, of which 0 is 32,768 tokens.
   int max_samples = 0;
+  /// The agreement, as compare() measures it, that the held-out data must show. If nothing else is
+  /// asked for, this finds the smallest budget of bits that does.
+  std::optional<double> min_agreement;
+  TaskOptions judging;
 
   RUSSET_FIELDS(decompress, fp16, prune, palettize, weights, granularity, block_size, config,
-                threads, force, progress, bits, size, save_config, max_samples)
+                threads, force, progress, bits, size, save_config, max_samples, min_agreement,
+                judging)
 };
 
 /// What one step did to an op or to one of its weights.
@@ -122,8 +127,10 @@ struct CompressLoss {
   std::optional<double> perplexity_before;
   std::optional<double> perplexity_after;
   std::vector<OutputAccuracy> outputs;
+  /// Set if a task is recognised.
+  std::optional<TaskComparison> task;
 
-  RUSSET_FIELDS(samples, kl_mean, perplexity_before, perplexity_after, outputs)
+  RUSSET_FIELDS(samples, kl_mean, perplexity_before, perplexity_after, outputs, task)
 };
 
 struct LayerLoss {
@@ -162,10 +169,12 @@ struct CompressReport {
   Verdict verdict = Verdict::unmeasured;
   std::string conclusion;
   std::vector<std::string> cautions;
+  /// Why nothing was written, if `min_agreement` was missed. The report is then of the last try.
+  std::string missed;
 
   RUSSET_FIELDS(bytes_before, bytes_after, minimum_os_before, minimum_os_after, ops, seconds,
                 not_done, bits_per_weight, samples, loss, worst_layers, warnings, config, verdict,
-                conclusion, cautions)
+                conclusion, cautions, missed)
 };
 
 /// Writes a compressed copy of `model` to `output`, which appears whole or not at all. That is an

@@ -14,6 +14,9 @@ enum class Limit {
   unpacked_bytes,   ///< Of the compressed files in one zip archive, once they are unpacked.
   image_pixels,     ///< Of one JPEG or PNG file.
   loop_iterations,  ///< Of all the loops in one run together.
+  text_bytes,       ///< Of one table, or one file of labels.
+  columns,          ///< Of one table.
+  sound_frames,     ///< Of one sound, before and after resampling.
 };
 
 /// Throws unless `name` is that of an enumerator.

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "russet/description.h"
 #include "russet/feature.h"
@@ -31,8 +32,11 @@ struct ModelOptions {
   uint64_t seed = 0;
   /// Lets Model, run() and bench() keep prepared weights in the cache, where that pays.
   bool cache = true;
+  /// Inner tensors that Model and run() return beside the outputs, as fp32 or int32, by their names
+  /// or their ops'. No fused op hides them, which may change how other values are rounded.
+  std::vector<std::string> tap;
 
-  RUSSET_FIELDS(threads, function, precision, seed, cache)
+  RUSSET_FIELDS(threads, function, precision, seed, cache, tap)
 };
 
 /// What a stateful model remembers between runs. It serves one run at a time, and a run that fails

@@ -11,6 +11,7 @@
 #include "russet/fields.h"
 #include "russet/progress.h"
 #include "russet/samples.h"
+#include "russet/task.h"
 #include "russet/verdict.h"
 
 namespace russet {
@@ -123,11 +124,14 @@ struct QuantizeOptions {
   /// Runs the result on some of the samples before it is published, and gives a verdict.
   bool check = true;
   ProgressCallback progress;
+  /// Another target: the agreement with the original, as compare() measures it for the task.
+  std::optional<double> min_agreement;
+  TaskOptions judging;
 
   RUSSET_FIELDS(weights, activations, method, percentile, equalize, smooth, correct_bias,
                 all_products, stats, min_snr, metric, max_drop, weight_settings,
                 activation_settings, granularity, block_size, rounding, config, threads, function,
-                force, check, progress)
+                force, check, progress, min_agreement, judging)
 };
 
 /// What became of an op that has weights or activations which could be quantized.
@@ -211,10 +215,12 @@ struct QuantizeReport {
   /// A sentence for each thing to warn of: wild samples, what an upgrade changed, a larger result,
   /// and a verdict worse than good.
   std::vector<std::string> cautions;
+  /// On the samples that the verdict is of, if a task is recognised.
+  std::optional<TaskComparison> task;
 
   RUSSET_FIELDS(bytes_before, bytes_after, minimum_os_before, minimum_os_after, samples, ops,
                 int8_share, samples_checked, outputs, target, seconds, not_done, zero_points,
-                added_muls, samples_held_out, held_out, verdict, conclusion, cautions)
+                added_muls, samples_held_out, held_out, verdict, conclusion, cautions, task)
 };
 
 /// Writes a quantized copy of `model` to `output`, an .mlpackage that appears whole or not at all.

@@ -20,6 +20,7 @@
 #include "russet/quantize.h"
 #include "russet/run.h"
 #include "russet/samples.h"
+#include "russet/task.h"
 #include "russet/text.h"
 #include "russet/tokenizer.h"
 #include "russet/verdict.h"

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "results.h"
 #include "russet/error.h"
 
 namespace russet::python {
@@ -75,6 +76,26 @@ void read(std::string_view /*name*/, nb::handle value,
     const WithGil gil;
     value(to_dict(outputs));
   };
+}
+
+void read(std::string_view /*name*/, nb::handle value,
+          std::function<void(const SampleResult&)>& field) {
+  if (value.is_none()) return;
+  field = [value](const SampleResult& result) {
+    const WithGil gil;
+    std::vector<Found> found = result.found;
+    value(to_text(result.sample), to_dict(result.outputs), to_python(found));
+  };
+}
+
+void read(std::string_view /*name*/, nb::handle value, Features& field) {
+  field = to_features(nb::cast<nb::dict>(value));
+  // They outlive the call.
+  for (auto& [name, feature] : field) {
+    auto* image = std::get_if<Image>(&feature);
+    if (Tensor* tensor = image != nullptr ? &image->pixels : std::get_if<Tensor>(&feature))
+      *tensor = Tensor::copy_of(tensor->view());
+  }
 }
 
 uint64_t read_whole_number(std::string_view name, nb::handle value, uint64_t largest) {

@@ -11,6 +11,7 @@
 
 #include "interpreter.h"
 #include "russet/internal/spelling.h"
+#include "russet/run.h"
 #include "russet/samples.h"
 #include "values.h"
 
@@ -36,6 +37,9 @@ void read(std::string_view name, nb::handle value,
           std::function<double(const std::string&)>& field);
 void read(std::string_view name, nb::handle value,
           std::function<void(const Sample&, const Features&)>& field);
+void read(std::string_view name, nb::handle value, std::function<void(const SampleResult&)>& field);
+/// From what _features.to_native() has returned.
+void read(std::string_view name, nb::handle value, Features& field);
 
 uint64_t read_whole_number(std::string_view name, nb::handle value, uint64_t largest);
 size_t read_choice(std::string_view name, nb::handle value, std::string_view choices);

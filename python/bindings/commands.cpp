@@ -168,7 +168,11 @@ void bind_commands(nb::module_& module) {
                                    return to_json(compare(a, b, needed(samples), options));
                                  });
 
-  bind_on_text<EvaluateOptions>(module, "evaluate", evaluate);
+  bind_on_text<EvaluateOptions>(module, "evaluate_text",
+                                [](auto&... given) { return evaluate(given...); });
+  bind_reader<EvaluateOptions>(module, "evaluate", [](auto& model, auto* samples, auto& options) {
+    return evaluate(model, needed(samples), options);
+  });
   bind_on_text<CheckOptions>(module, "check_text",
                              [](auto&... given) { return to_json(check_text(given...)); });
   module.def("compare_text", compare_on_text, kAwaited);

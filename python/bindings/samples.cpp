@@ -52,8 +52,9 @@ class IteratorSource : public SampleSource {
 
 std::unique_ptr<SampleSource> wrap_samples(nb::iterator samples, std::optional<int64_t> size,
                                            nb::handle options) {
-  return std::make_unique<IteratorSource>(std::move(samples), size,
-                                          Arguments(options).options<ImageOptions>());
+  const auto chosen = Arguments(options).options<DataOptions>();
+  return complete_samples(std::make_unique<IteratorSource>(std::move(samples), size, chosen.images),
+                          chosen);
 }
 
 /// Returns whether the model has state.
@@ -92,7 +93,7 @@ void bind_samples(nb::module_& module) {
   module.def(
       "open_samples",
       [](nb::handle path, nb::handle options) {
-        return open_samples(to_path(path), Arguments(options).options<ImageOptions>());
+        return open_data(to_path(path), Arguments(options).options<DataOptions>());
       },
       kAwaited);
   module.def("wrap_samples", wrap_samples, "samples"_a, "size"_a.none(), "options"_a, kAwaited);

@@ -19,7 +19,7 @@ from ._compare import compare
 from ._compress import CompressLoss, CompressOutcome, CompressReport, LayerLoss, compress
 from ._description import FeatureDescription, Interface, Metadata
 from ._error import Error, Place
-from ._evaluate import EvaluateReport, evaluate
+from ._evaluate import EvaluateReport, TaskReport, Unmatched, evaluate
 from ._extract import ExtractedPartition, extract
 from ._generate import GenerateReport, Generation, LanguageModel, generate
 from ._inspect import inspect, inspect_mil
@@ -36,6 +36,7 @@ from ._quantize import (
 )
 from ._run import RunReport, run
 from ._settings import QuantizeSettings, SettingsByOp
+from ._task import ClassFigure, Figure, Found, TaskComparison
 from ._tokenizer import Tokenizer
 from ._verdict import ResultWarning
 
@@ -44,6 +45,7 @@ __version__: str = _russet.version()
 __all__ = [
     "CalibrateReport",
     "CheckReport",
+    "ClassFigure",
     "CompressLoss",
     "CompressOutcome",
     "CompressReport",
@@ -53,8 +55,10 @@ __all__ = [
     "ExtractedPartition",
     "Fallback",
     "FeatureDescription",
+    "Figure",
     "Finding",
     "FixReport",
+    "Found",
     "GenerateReport",
     "Generation",
     "Interface",
@@ -77,7 +81,10 @@ __all__ = [
     "State",
     "TargetError",
     "TargetOutcome",
+    "TaskComparison",
+    "TaskReport",
     "Tokenizer",
+    "Unmatched",
     "bench",
     "cache",
     "calibrate",

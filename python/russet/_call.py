@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ._arguments import in_range, model_path
-from ._samples import open_samples
+from ._samples import DATA_OPTIONS, open_samples
 
 MOST_THREADS = 1024
 
@@ -25,9 +25,9 @@ def opened(arguments: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The arguments with each model as a path, and the samples as a source."""
     native = dict(arguments)
     in_range("threads", native.get("threads", 0), MOST_THREADS)
-    images = [native.pop(name, None) for name in ("resize", "mean", "std")]
-    if native.get("samples") is not None:
-        native["samples"] = open_samples(native["samples"], *images)
+    options = {name: native.pop(name, None) for name in DATA_OPTIONS}
+    if native.get("samples") is not None or options["inputs"]:
+        native["samples"] = open_samples(native.get("samples"), **options)
     with contextlib.ExitStack() as stack:
         for name in ("model", "other"):
             if name in native:

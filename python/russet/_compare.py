@@ -1,12 +1,14 @@
 """Comparing two models."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from . import _russet
 from ._arguments import ModelLike, PathLike, Precision, Progress
 from ._call import call
 from ._samples import PerChannel, Resize, Samples
+from ._task import Task
 from ._text import TextLike, TokenizerLike, codec_of, with_text
 
 
@@ -30,6 +32,13 @@ def compare(
     resize: Resize | None = None,
     mean: PerChannel | None = None,
     std: PerChannel | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    sample_rate: int | None = None,
+    hop: int | None = None,
+    carry: Mapping[str, str] | None = None,
+    task: Task = "auto",
+    classes: PathLike | None = None,
+    min_score: float | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Runs two models on each sample, and returns what `russet compare --json` prints.
@@ -40,11 +49,11 @@ def compare(
         samples: A path, or an iterable of dicts, which is read once.
         text, tokenizer, window, max_samples: As for `evaluate`, in place of samples. The models are
             then language models with one vocabulary.
-        min_agreement: "passed" is False unless this share of a text's top tokens agree.
         min_snr: The result's "passed" is False unless every output reaches this many decibels.
+        min_agreement: The same for the agreement of the task's answers, or of a text's top tokens.
         layers: Compares the layers too. Outputs alone take less time and memory.
         html: Where to write the report as one page.
-        precision, function, threads, force, resize, mean, std, progress: As for `run`.
+        The rest: As for `run`.
     """
     arguments = with_text(dict(locals(), model=a, other=b))
     del arguments["a"], arguments["b"]

@@ -1,16 +1,18 @@
 """Compressing a model's weights."""
 
 import numbers
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from . import _russet
 from ._arguments import ModelLike, PathLike, Progress, count
 from ._call import call
 from ._error import Error
-from ._quantize import OutputAccuracy
+from ._quantize import OutputAccuracy, TargetError
 from ._samples import PerChannel, Resize, Samples
 from ._settings import Granularity
+from ._task import Task, TaskComparison, task_comparison
 from ._text import TextLike, TokenizerLike, with_text
 from ._verdict import Verdict, warn_of
 
@@ -39,6 +41,7 @@ class CompressLoss:
     perplexity_before: float | None
     perplexity_after: float | None
     outputs: list[OutputAccuracy]
+    task: TaskComparison | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ def compress(
     max_samples: int | None = None,
     bits: float | None = None,
     size: int | str | None = None,
+    min_agreement: float | None = None,
     save_config: PathLike | None = None,
     palettize: Literal[1, 2, 3, 4, 6, 8] | None = None,
     group_size: int | None = None,
@@ -106,6 +110,13 @@ def compress(
     resize: Resize | None = None,
     mean: PerChannel | None = None,
     std: PerChannel | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    sample_rate: int | None = None,
+    hop: int | None = None,
+    carry: Mapping[str, str] | None = None,
+    task: Task = "auto",
+    classes: PathLike | None = None,
+    min_score: float | None = None,
     progress: Progress | None = None,
 ) -> CompressReport:
     """Writes a compressed copy of a model, which appears whole or not at all.
@@ -118,6 +129,8 @@ def compress(
         max_samples: The samples or windows to calibrate on. By default, 128 or 32,768 tokens.
         bits, size: A budget, which needs data: the mean bits of a weight, or the bytes of the
             output, such as "400M". Each weight gets the form that is worth its bytes.
+        min_agreement: Raises `TargetError` unless held-out answers agree so far. Alone, it finds
+            the smallest budget that does.
         save_config: Where a budget writes its choice. By default, beside the output.
         palettize: The bits of an index into a k-means table.
         group_size: The output channels that share a table. By default, all.
@@ -128,7 +141,7 @@ def compress(
         fp16: Turns fp32 ops and weights into fp16.
         decompress: First expands compressed weights.
         config: A YAML file with settings by op type and op name.
-        threads, force, resize, mean, std, progress: As for `run`.
+        The rest: As for `run`.
     """
     arguments = with_text(dict(locals(), max_samples=None))
     arguments["max_samples"] = count("max_samples", max_samples)
@@ -149,7 +162,12 @@ def compress(
     fields["worst_layers"] = [LayerLoss(**layer) for layer in fields["worst_layers"]]
     if loss := fields["loss"]:
         loss["outputs"] = [OutputAccuracy(**entry) for entry in loss["outputs"]]
+        loss["task"] = task_comparison(loss["task"])
         fields["loss"] = CompressLoss(**loss)
+    if missed := fields.pop("missed"):
+        error = TargetError(missed)
+        error.report = CompressReport(**fields)
+        raise error
     warn_of(fields["cautions"])
     return CompressReport(**fields)
 

@@ -6,7 +6,15 @@ from . import _russet
 from ._arguments import in_range
 
 Limit = Literal[
-    "nesting", "ops", "tensor_bytes", "unpacked_bytes", "image_pixels", "loop_iterations"
+    "nesting",
+    "ops",
+    "tensor_bytes",
+    "unpacked_bytes",
+    "image_pixels",
+    "loop_iterations",
+    "text_bytes",
+    "columns",
+    "sound_frames",
 ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,7 @@ class Model:
             ("strict") or never ("fp32").
         seed: Seeds the random ops that have no seed of their own.
         cache: Keeps the prepared weights of a model that is given by its path, where that pays.
+        tap: Inner tensors to return beside the outputs, by their names or their ops'.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Model:
         precision: Precision = "typed",
         seed: int = 0,
         cache: bool = True,
+        tap: str | Iterable[str] = (),
     ) -> None:
         arguments = dict(locals(), cache=cache and is_path(model))
         del arguments["self"]

@@ -3,12 +3,12 @@
 import itertools
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _russet
 from ._arguments import ModelLike, PathLike, Progress, count
@@ -18,7 +18,11 @@ from ._error import Error
 from ._model import Model
 from ._samples import PerChannel, Resize, Samples
 from ._settings import Granularity, SettingsByOp, native_settings
+from ._task import Task, TaskComparison, task_comparison
 from ._verdict import Verdict, warn_of
+
+if TYPE_CHECKING:
+    from ._compress import CompressReport
 
 
 @dataclass(frozen=True)
@@ -94,13 +98,15 @@ class QuantizeReport:
     """One line with the verdict, its reason and the next thing to try."""
     cautions: list[str] = field(default_factory=list)
     """Each is also given as a `ResultWarning`."""
+    task: TaskComparison | None = None
+    """On the samples that the verdict is of, if a task is recognised."""
 
 
 class TargetError(Error):
-    """No quantized model meets the target, so none was written. `report` is of the last try."""
+    """No model meets the target, so none was written. `report` is of the last try."""
 
     __module__ = "russet"
-    report: QuantizeReport
+    report: "QuantizeReport | CompressReport"
 
 
 def quantize(
@@ -122,6 +128,7 @@ def quantize(
     stats: PathLike | Iterable[PathLike] = (),
     executor: Executor | None = None,
     min_snr: float | None = None,
+    min_agreement: float | None = None,
     metric: Callable[[Model], float] | None = None,
     max_drop: float | None = None,
     weight_settings: SettingsByOp | None = None,
@@ -134,6 +141,13 @@ def quantize(
     resize: Resize | None = None,
     mean: PerChannel | None = None,
     std: PerChannel | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    sample_rate: int | None = None,
+    hop: int | None = None,
+    carry: Mapping[str, str] | None = None,
+    task: Task = "auto",
+    classes: PathLike | None = None,
+    min_score: float | None = None,
     progress: Progress | None = None,
 ) -> QuantizeReport:
     """Writes a quantized copy of a model, which appears whole or not at all.
@@ -155,13 +169,14 @@ def quantize(
         stats: Files from `calibrate`, which take the samples' place in calibration.
         executor: Spreads the calibration out, as in `calibrate`, unless there is GPTQ.
         min_snr: Leaves in float the fewest ops that keep every output this close, in decibels.
+        min_agreement: The same for the agreement of the task's answers, as `compare` measures it.
         metric, max_drop: The same for a score of your own, which is higher for a better model, and
             may fall by so much from the original's. If a target is missed, `TargetError` is raised.
         weight_settings, activation_settings: Settings for all ops, by type and by name.
         config: A YAML file with settings that override those.
         check: Compares the result with the original on the first few samples.
         function: The function to calibrate. By default, all that the samples fit.
-        threads, force, resize, mean, std, progress: As for `run`.
+        The rest: As for `run`.
     """
     arguments = dict(
         locals(),
@@ -177,7 +192,7 @@ def quantize(
     with opened(arguments) as native:
         if executor is None or samples is None:
             fields = _russet.quantize(native)
-        elif stats or min_snr is not None or metric:
+        elif stats or min_snr is not None or min_agreement is not None or metric:
             raise Error("an executor does not go with stats or an accuracy target")
         else:
             check_output(output, force, (native["model"], samples, config))
@@ -186,6 +201,7 @@ def quantize(
         fields[name] = [OutputAccuracy(**entry) for entry in fields[name]]
     fields["ops"] = [OpOutcome(**entry) for entry in fields["ops"]]
     fields["target"] = fields["target"] and TargetOutcome(**fields["target"])
+    fields["task"] = task_comparison(fields["task"])
     report = _unless_missed(QuantizeReport(**fields))
     warn_of(report.cautions)
     return report
@@ -218,6 +234,8 @@ def _unless_missed(report: QuantizeReport) -> QuantizeReport:
     if target is None or target.met:
         return report
     reached = []
+    if report.task is not None:
+        reached.append(report.task.summary)
     if target.snr is not None:
         reached.append(f"the SNR is {target.snr:.1f} dB ({target.median_snr:.1f} in the median)")
     if target.metric_after is not None:

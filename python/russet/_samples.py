@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _russet
-from ._arguments import PathLike
+from ._arguments import PathLike, count
 from ._error import Error, Place
 from ._features import NativeInputs, is_image, to_native
 
@@ -17,15 +17,39 @@ Resize = Literal["none", "stretch", "crop", "pad", "center"]
 PerChannel = float | Sequence[float]
 
 
+DATA_OPTIONS = ("resize", "mean", "std", "inputs", "sample_rate", "hop", "carry", "most_samples")
+
+
 def open_samples(
-    samples: Samples, resize: Resize | None, mean: PerChannel | None, std: PerChannel | None
+    samples: Samples | None,
+    resize: Resize | None = None,
+    mean: PerChannel | None = None,
+    std: PerChannel | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    sample_rate: int | None = None,
+    hop: int | None = None,
+    carry: Mapping[str, str] | None = None,
+    most_samples: int | None = None,
 ) -> _russet.SampleSource:
+    shared = {
+        name: os.fsdecode(value) if isinstance(value, os.PathLike) else _upright(value)
+        for name, value in (inputs or {}).items()
+    }
     options = {
         "resize": resize or "none",
         "mean": _per_channel("mean", mean),
         "std": _per_channel("std", std),
+        "inputs": to_native(shared),
+        "sample_rate": count("sample_rate", sample_rate),
+        "hop": count("hop", hop),
+        "carry": dict(carry or {}),
+        "max_samples": count("max_samples", most_samples),
     }
+    if samples is None:
+        return _russet.open_samples("", options)
     if isinstance(samples, (str, bytes, os.PathLike)):
+        if not os.fspath(samples):
+            raise Error("the path of the samples is empty")
         return _russet.open_samples(os.fsdecode(samples), options)
     if isinstance(samples, Mapping) or is_image(samples):
         samples = [samples]

@@ -72,9 +72,9 @@ def with_text(arguments: Mapping[str, Any]) -> dict[str, Any]:
         native.pop(name) for name in ("text", "tokenizer", "window", "max_samples")
     )
     if text is None:
-        if any(value is not None for value in (tokenizer, window, most)):
+        if tokenizer is not None or window is not None or (most and native.get("samples") is None):
             raise Error("tokenizer, window and max_samples need a text")
-        return native
+        return {**native, "most_samples": most}
     if native.pop("samples", None) is not None:
         raise Error("give either samples or a text")
     codec = codec_of(tokenizer)

@@ -46,15 +46,16 @@ std::vector<Reference> run_references(const ir::Model& model,
   return references;
 }
 
-std::vector<OutputAccuracy> measure_accuracy(const ir::Model& model,
-                                             const runtime::SessionOptions& options,
-                                             std::span<const Reference> references,
-                                             const ProgressCallback& progress) {
+std::vector<OutputAccuracy> measure_accuracy(
+    const ir::Model& model, const runtime::SessionOptions& options,
+    std::span<const Reference> references, const ProgressCallback& progress,
+    const std::function<void(const Reference&, const OutputsByFunction&)>& see) {
   SampleRunner runner(model, options);
   std::map<std::pair<std::string, std::string>, Differences> differences;
   Progress checked{"checking", 0, std::ssize(references)};
   for (const Reference& reference : references) {
     const OutputsByFunction actual = runner.run(reference.sample, nullptr, progress, checked);
+    if (see) see(reference, actual);
     for (const auto& [function, outputs] : reference.outputs) {
       for (const auto& [name, expected] : outputs) {
         Differences& of_output = differences[{function, name}];

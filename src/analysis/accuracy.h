@@ -20,9 +20,10 @@ std::vector<Reference> run_references(const ir::Model& model,
                                       const ProgressCallback& progress);
 
 /// Runs `model` on the references' samples, and says how close each output comes to theirs.
-std::vector<OutputAccuracy> measure_accuracy(const ir::Model& model,
-                                             const runtime::SessionOptions& options,
-                                             std::span<const Reference> references,
-                                             const ProgressCallback& progress);
+/// `see` is shown each reference, and what the model made of its sample.
+std::vector<OutputAccuracy> measure_accuracy(
+    const ir::Model& model, const runtime::SessionOptions& options,
+    std::span<const Reference> references, const ProgressCallback& progress,
+    const std::function<void(const Reference&, const OutputsByFunction&)>& see = {});
 
 }  // namespace russet::analysis

@@ -9,17 +9,6 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// Nothing for a label.
-std::optional<Tensor> numbers_of(const Feature& feature) {
-  if (const auto* tensor = std::get_if<Tensor>(&feature)) return *tensor;
-  if (const auto* image = std::get_if<Image>(&feature)) return image->pixels;
-  if (const auto* real = std::get_if<double>(&feature)) return Tensor::of({}, {*real});
-  if (const auto* scores = std::get_if<Scores>(&feature)) {
-    return Tensor::of<double>({std::ssize(scores->values)}, scores->values);
-  }
-  return std::nullopt;
-}
-
 template <typename Label>
 bool both_hold_the_same(const Feature& a, const Feature& b) {
   return std::holds_alternative<Label>(a) && std::holds_alternative<Label>(b) &&
@@ -54,6 +43,16 @@ double snr_of(const kernels::ErrorSums& sums) {
 }
 
 }  // namespace
+
+std::optional<Tensor> numbers_of(const Feature& feature) {
+  if (const auto* tensor = std::get_if<Tensor>(&feature)) return *tensor;
+  if (const auto* image = std::get_if<Image>(&feature)) return image->pixels;
+  if (const auto* real = std::get_if<double>(&feature)) return Tensor::of({}, {*real});
+  if (const auto* scores = std::get_if<Scores>(&feature)) {
+    return Tensor::of<double>({std::ssize(scores->values)}, scores->values);
+  }
+  return std::nullopt;
+}
 
 void Difference::add(const Feature& reference, const Feature& actual) {
   const std::optional<Tensor> expected = numbers_of(reference);

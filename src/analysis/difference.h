@@ -10,6 +10,9 @@
 
 namespace russet::analysis {
 
+/// Nothing for a label.
+std::optional<Tensor> numbers_of(const Feature& feature);
+
 /// How far one output or layer is from its reference, over samples. Each call adds one.
 class Difference {
  public:

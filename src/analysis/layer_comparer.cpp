@@ -190,7 +190,8 @@ class FunctionPair {
       const ir::Operation& op = *layer.match.op;
       const std::string& name = a_[layer.match.in_a].name;
       results.push_back({label_, name, op.name.empty() ? name : op.name, op.type,
-                         layer.accumulated.result(), layer.alone.result(), distributions(layer)});
+                         layer.accumulated.result(), layer.alone.result(), distributions(layer),
+                         module_of(a_, op)});
     }
   }
 

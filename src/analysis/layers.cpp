@@ -170,4 +170,19 @@ std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses,
   return cutout;
 }
 
+std::string module_of(const ir::Function& function, const ir::Operation& op) {
+  for (const char* parameter : {"weight", "gamma", "bias", "beta"}) {
+    if (op.find(parameter) == nullptr) continue;
+    std::string_view name = function[op.input(parameter)].name;
+    const size_t end = std::min(name.rfind("_weight"), name.rfind("_bias"));
+    if (end == std::string_view::npos) continue;
+    name = name.substr(0, end);
+    // torch.export puts this before each parameter.
+    if (name.starts_with("p_")) name.remove_prefix(2);
+    // The converter names a constant that it made itself after the op.
+    if (!op.name.starts_with(name) && !name.starts_with(op.name)) return std::string(name);
+  }
+  return {};
+}
+
 }  // namespace russet::analysis

@@ -46,6 +46,10 @@ std::optional<Cutout> cut_out(const ir::Function& b, const ir::UseDef& uses,
                               const std::vector<uint32_t>& positions, ir::ValueId value,
                               const Matching& matching);
 
+/// The PyTorch module that an op came from, as the name of its weight tells it: "layer1_0_conv1".
+/// Empty if that does not.
+std::string module_of(const ir::Function& function, const ir::Operation& op);
+
 /// For each value, whether it depends on more than constants.
 std::vector<bool> varying_values(const ir::Function& function);
 

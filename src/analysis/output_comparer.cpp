@@ -47,14 +47,31 @@ void check_interfaces(const ir::Model& a, const ir::Model& b, const std::string&
   for (const Interface& interface : a.description.interfaces) check(interface.function);
 }
 
-void check_comparable(const std::string& name, const Feature& a, const Feature& b) {
+/// B's scores for A's labels, with 0 for those that it lacks. Nothing if it has none of them.
+template <typename Label>
+std::optional<std::vector<double>> scores_for(const std::vector<Label>& labels, const Scores& b) {
+  const auto* own = std::get_if<std::vector<Label>>(&b.labels);
+  if (own == nullptr) return std::nullopt;
+  std::map<Label, double> by_label;
+  for (size_t i = 0; i < own->size(); ++i) by_label.emplace((*own)[i], b.values[i]);
+  if (std::ranges::none_of(labels, [&](auto& label) { return by_label.contains(label); }))
+    return std::nullopt;
+  std::vector<double> values(labels.size());
+  std::ranges::transform(labels, values.begin(), [&](auto& label) { return by_label[label]; });
+  return values;
+}
+
+/// `b`, with any scores in the order of A's labels.
+Feature made_comparable(const std::string& name, const Feature& a, const Feature& b) {
   if (a.index() != b.index()) {
     fail(ErrorCode::bad_argument, "the output '{}' is of a different kind in each model", name);
   }
   const auto* scores = std::get_if<Scores>(&a);
-  if (scores != nullptr && scores->labels != std::get<Scores>(b).labels) {
-    fail(ErrorCode::bad_argument, "the output '{}' has different labels in each model", name);
-  }
+  if (scores == nullptr || scores->labels == std::get<Scores>(b).labels) return b;
+  const auto values = std::visit(
+      [&](auto& labels) { return scores_for(labels, std::get<Scores>(b)); }, scores->labels);
+  if (values) return Scores{scores->labels, *values};
+  fail(ErrorCode::bad_argument, "the output '{}' has different labels in each model", name);
 }
 
 /// The number of classes if the tensor may hold logits, and otherwise 0: floats of rank 3 at most,
@@ -101,25 +118,43 @@ OutputComparer::OutputComparer(const ir::Model& a, const ir::Model& b,
   check_interfaces(a, b, options.function);
 }
 
-void OutputComparer::add(const Sample& sample, const ProgressCallback& callback,
-                         const Progress& progress) {
-  const OutputsByFunction of_a = a_.run(sample, nullptr, callback, progress);
-  const OutputsByFunction of_b = b_.run(sample, nullptr, callback, progress);
+std::pair<OutputsByFunction, OutputsByFunction> OutputComparer::add(
+    const Sample& sample, const ProgressCallback& callback, const Progress& progress) {
+  OutputsByFunction of_a = a_.run(sample, nullptr, callback, progress);
+  OutputsByFunction of_b = b_.run(sample, nullptr, callback, progress);
   for (const auto& [function, outputs] : of_a) {
     if (!of_b.contains(function)) {
       fail(ErrorCode::bad_data, "{} fits the function '{}' in the first model only", sample.name,
            function);
     }
     for (const auto& [name, expected] : outputs) {
-      const Feature& actual = of_b.at(function).at(name);
-      check_comparable(name, expected, actual);
+      const Feature actual = made_comparable(name, expected, of_b.at(function).at(name));
       tallies_[{function, name}].add(sample.name, expected, actual);
     }
   }
+  return {std::move(of_a), std::move(of_b)};
+}
+
+void OutputComparer::Tally::note_numbers(const Feature& a) {
+  const std::optional<Tensor> given = least < most ? std::nullopt : numbers_of(a);
+  if (!given) return;
+  const Tensor wide = given->as(DType::fp64);
+  numbers += wide.count();
+  for (const double value : wide.values<double>()) {
+    if (std::isfinite(value))
+      std::tie(least, most) = std::pair(std::min(least, value), std::max(most, value));
+  }
+}
+
+std::string_view OutputComparer::Tally::lack() const {
+  if (least < most || difference.agreement()) return {};
+  if (least > most) return numbers == 0 ? "empty" : "not finite";
+  return numbers > 1 || least == 0 ? "constant" : "";
 }
 
 void OutputComparer::Tally::add(const std::string& sample, const Feature& a, const Feature& b) {
   difference.add(a, b);
+  note_numbers(a);
   if (difference.shapes_differ()) return;
   const std::vector<std::string> first = choices_of(a);
   const std::vector<std::string> second = choices_of(b);
@@ -139,6 +174,7 @@ std::vector<OutputComparison> OutputComparer::outputs() const {
   for (const auto& [key, tally] : tallies_) {
     OutputComparison& output = outputs.emplace_back(OutputComparison{
         key.first, key.second, tally.difference.distance(), tally.difference.shapes_differ()});
+    output.no_evidence = tally.lack();
     if (tally.choices == 0 || output.shapes_differ) continue;
     output.top1_agreement =
         static_cast<double>(tally.equal_choices) / static_cast<double>(tally.choices);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <string>
 #include <utility>
@@ -18,7 +19,10 @@ class OutputComparer {
   OutputComparer(const ir::Model& a, const ir::Model& b, const runtime::SessionOptions& options);
 
   /// `callback` is told of `progress` between ops, so that it can cancel.
-  void add(const Sample& sample, const ProgressCallback& callback, const Progress& progress);
+  /// Returns the outputs of A and of B.
+  std::pair<OutputsByFunction, OutputsByFunction> add(const Sample& sample,
+                                                      const ProgressCallback& callback,
+                                                      const Progress& progress);
 
   std::vector<OutputComparison> outputs() const;
 
@@ -28,7 +32,13 @@ class OutputComparer {
     int64_t choices = 0;
     int64_t equal_choices = 0;
     std::vector<Disagreement> disagreements;
+    /// How many numbers A gave, and the extremes of the finite ones.
+    int64_t numbers = 0;
+    double least = INFINITY;
+    double most = -INFINITY;
 
+    void note_numbers(const Feature& a);
+    std::string_view lack() const;
     void add(const std::string& sample, const Feature& a, const Feature& b);
   };
 

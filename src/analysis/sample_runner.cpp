@@ -85,16 +85,23 @@ OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* obs
   const ProgressCallback between_ops = [&](const Progress&) {
     return !callback || callback(progress);
   };
-  if (sample.starts_sequence) states_.clear();
+  if (sample.starts_sequence) {
+    states_.clear();
+    carried_.clear();
+  }
+  Features inputs = sample.inputs;
+  for (const auto& [name, value] : carried_) {
+    if (sample.carried.contains(name)) inputs[name] = value;
+  }
 
   OutputsByFunction outputs;
   runtime::States updated;
   const Description& description = model_.description;
-  for (const Interface* interface : functions_for(sample.inputs, description, options_)) {
+  for (const Interface* interface : functions_for(inputs, description, options_)) {
     const runtime::Session& session = session_of(*interface);
     runtime::States states = resume(session, states_);
     try {
-      outputs[interface->function] = session.run(inputs_for(*interface, sample.inputs, description),
+      outputs[interface->function] = session.run(inputs_for(*interface, inputs, description),
                                                  {&states, observer, &between_ops});
     } catch (const Error& error) {
       if (error.code() != ErrorCode::bad_data) throw;
@@ -102,6 +109,11 @@ OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* obs
                   {sample.name, error.place().function, error.place().op});
     }
     updated.merge(states);
+    for (const auto& [input, output] : sample.carried) {
+      const Features& given = outputs[interface->function];
+      if (const auto found = given.find(output); found != given.end())
+        carried_[input] = found->second;
+    }
   }
   for (auto& [name, contents] : updated) states_[name] = std::move(contents);
   return outputs;

@@ -32,6 +32,8 @@ class SampleRunner {
   std::map<std::string, runtime::Session> sessions_;
   /// Functions share a state of one name, as those that fill a cache and decode from it do.
   runtime::States states_;
+  /// The latest outputs that go back in, by the name of their input.
+  Features carried_;
 };
 
 }  // namespace russet::analysis

@@ -14,10 +14,21 @@
 #include "formats/model_file.h"
 #include "ir/names.h"
 #include "russet/internal/reports.h"
+#include "tasks/task_comparer.h"
 #include "tasks/text_comparison.h"
 
 namespace russet {
 namespace {
+
+/// An argmax over the last axis means nothing for boxes, masks and images.
+void drop_misleading_agreements(CompareReport& report, const tasks::Meaning& meaning) {
+  if (meaning.task == Task::classification) return;
+  for (OutputComparison& output : report.outputs) {
+    if (output.name != meaning.output && output.name != meaning.boxes) continue;
+    output.top1_agreement = find_figure(report.task.value().figures, "pixel_agreement");
+    output.disagreements.clear();
+  }
+}
 
 void measure(const std::string& path_a, const std::string& path_b, SampleSource& samples,
              const CompareOptions& options, CompareReport& report) {
@@ -26,17 +37,27 @@ void measure(const std::string& path_a, const std::string& path_b, SampleSource&
   ir::restore_feature_names(b, a.description);
   const runtime::SessionOptions session = api::open_backend(options.model);
   analysis::OutputComparer outputs(a, b, session);
+  tasks::TaskComparer task(a, b, options.model.function, options.judging);
   std::optional<analysis::LayerComparer> layers;
   if (options.layers) layers.emplace(a, b, session);
 
   samples.prepare(a.description.interface_of(options.model.function));
   while (const std::optional<Sample> sample = samples.next()) {
     const Progress progress{"comparing", report.samples++, samples.size()};
-    outputs.add(*sample, options.progress, progress);
+    const auto [of_a, of_b] = outputs.add(*sample, options.progress, progress);
+    task.add(*sample, of_a, of_b);
+    if (options.min_agreement && task.meaning() == nullptr) tasks::refuse_gate_without_task();
     if (layers) layers->add(*sample, options.progress, progress);
   }
   if (report.samples == 0) fail(ErrorCode::bad_data, "there are no samples to compare on");
   report.outputs = outputs.outputs();
+  report.task = task.result(true);
+  if (report.task) {
+    drop_misleading_agreements(report, *task.meaning());
+    const std::optional<double> agreement = report.task->agreement;
+    report.passed = agreement >= options.min_agreement &&
+                    !(options.min_snr && agreement.value_or(1) < tasks::kBrokenAgreement);
+  }
   if (layers) report.layers = layers->layers();
   report.bytes_a = size_on_disk(path_a);
   report.bytes_b = size_on_disk(path_b);
@@ -52,8 +73,6 @@ int64_t size_of_parts(const language::Parts& parts) {
 void measure_text(const std::string& path_a, const std::string& path_b, const Text& text,
                   const CompareOptions& options, CompareReport& report) {
   const std::optional<double> least = options.min_agreement;
-  require_argument(!least || (*least >= 0 && *least <= 1),
-                   "the minimum agreement must be from 0 to 1, not {}", least.value_or(0));
   const language::Parts a(path_a, options.progress);
   const language::Parts b(path_b, options.progress);
   tasks::compare_on_text(a, b, text, api::open_backend(options.model), options, report);
@@ -71,13 +90,17 @@ CompareReport make_report(const std::string& a, const std::string& b, const std:
   if (chosen.min_snr && !std::isfinite(*chosen.min_snr)) {
     fail(ErrorCode::bad_argument, "the minimum SNR must be finite, not {}", *chosen.min_snr);
   }
+  tasks::check_min_agreement(chosen.min_agreement);
   std::optional<StagedOutput> page;
   if (!chosen.html.empty()) {
-    api::check_apart_from(chosen.html, {a, b, data});
+    api::check_apart_from(chosen.html, {a, b, data, chosen.judging.classes});
     page.emplace(chosen.html, StagedOutput::Kind::file, chosen.force);
   }
 
-  CompareReport report{.a = name_of(a), .b = name_of(b), .min_snr = chosen.min_snr};
+  CompareReport report{.a = name_of(a),
+                       .b = name_of(b),
+                       .min_snr = chosen.min_snr,
+                       .min_agreement = chosen.min_agreement};
   if (report.a == report.b) {
     report.a = a;
     report.b = b;
@@ -86,7 +109,7 @@ CompareReport make_report(const std::string& a, const std::string& b, const std:
   if (chosen.min_snr) {
     const OutputComparison* worst = worst_output(report);
     if (worst == nullptr) fail(ErrorCode::bad_argument, "no output has an SNR: all are labels");
-    report.passed &= snr_of(*worst) >= *chosen.min_snr;
+    report.passed &= snr_of(*worst) >= *chosen.min_snr && lack_of_evidence(report).empty();
   }
 
   if (page) {
@@ -100,7 +123,6 @@ CompareReport make_report(const std::string& a, const std::string& b, const std:
 
 CompareReport compare(const std::string& a, const std::string& b, SampleSource& samples,
                       const CompareOptions& options) {
-  require_argument(!options.min_agreement, "a minimum agreement needs a text");
   return make_report(a, b, samples.path(), options,
                      [&](const CompareOptions& chosen, CompareReport& report) {
                        measure(a, b, samples, chosen, report);

@@ -27,6 +27,7 @@
 #include "optimize/weights/footprint.h"
 #include "optimize/weights/shared_copies.h"
 #include "russet/internal/text.h"
+#include "tasks/task_comparer.h"
 
 namespace russet {
 namespace {
@@ -63,6 +64,21 @@ std::vector<std::string> weight_warnings(const language::Parts& parts) {
   return {warnings.begin(), warnings.end()};
 }
 
+bool asks_only_for_agreement(const CompressOptions& options) {
+  return options.min_agreement && !options.bits && !options.size && !options.palettize.is_on() &&
+         !options.prune.is_on() && options.weights == WeightFormat::none &&
+         options.config.empty() && !options.fp16 && !options.decompress;
+}
+
+double agreement_in(const std::optional<CompressLoss>& loss) {
+  if (!loss) fail(ErrorCode::bad_data, "a minimum agreement needs data enough to hold some out");
+  return loss->kl_mean ? loss->outputs.at(0).agreement.value()
+                       : tasks::agreement_for_gate(loss->task);
+}
+
+/// The mean bits of a weight that a search for an agreement tries.
+constexpr double kBitsToTry[] = {2.5, 3.25, 4.25, 5, 5.75, 6.5, 8.5, 12};
+
 /// One call of compress(). Nothing is staged until it is about to be written, so that a kill during
 /// the long work before leaves nothing behind.
 class Compression {
@@ -71,6 +87,7 @@ class Compression {
               const std::vector<std::string>& inputs)
       : options_(options),
         heartbeat_(options_.progress),
+        searches_(asks_only_for_agreement(options)),
         output_(output),
         session_(api::open_backend({.threads = options.threads})),
         parts_(read_programs(model, options_.progress)),
@@ -78,7 +95,9 @@ class Compression {
     api::check_apart_from(output, inputs);
     api::check_apart_from(output, parts_.layout.parts);
     stage_output();
-    if (!options.bits && !options.size) return;
+    tasks::check_min_agreement(options.min_agreement);
+    if (searches_) options_.bits = kBitsToTry[0];
+    if (!options_.bits && !options_.size) return;
     report_.config = options.save_config;
     if (report_.config.empty()) {
       const std::string name = name_of(output);
@@ -93,6 +112,8 @@ class Compression {
 
   /// `screen` is the source of the samples that `open_data` reads, or null.
   CompressReport run(const OpenData& open_data, analysis::SampleScreen* screen = nullptr) && {
+    require_argument(open_data || !options_.min_agreement,
+                     "a minimum agreement needs sample data or a text");
     optimize::Recipe recipe = optimize::resolve(options_, parts_.models, open_data != nullptr);
     report_.bytes_before = bundle_.source_bytes();
     report_.minimum_os_before = minimum_os_of(parts_);
@@ -107,7 +128,7 @@ class Compression {
     const Data data = open_data ? open_data(parts_, session_, options_) : nullptr;
     std::string config;
     if (!report_.config.empty()) {
-      config = spend_budget(recipe, *data);
+      config = searches_ ? find_budget(recipe, *data, original) : spend_budget(recipe, *data);
       recipe = optimize::resolve_config(config, parts_.models);
     }
     const std::vector<optimize::Recipe> recipes = optimize::by_part(recipe, parts_.models);
@@ -132,9 +153,17 @@ class Compression {
     });
     language::Parts written = describe(staged.path());
     ir::restore_feature_names(written.models[0], original.models[0].description);
-    if (data) report_.loss = data->measure(original, written);
+    if (data) report_.loss = data->measure(original, written, options_.judging);
     conclude(recipe, screen);
-    publish(staged, config);
+    if (options_.min_agreement && agreement_in(report_.loss) < *options_.min_agreement) {
+      report_.missed =
+          fmt::format("an agreement of {} is not met: at {:.2f} bits a weight it is {}",
+                      format_share(*options_.min_agreement), report_.bits_per_weight,
+                      format_share(agreement_in(report_.loss)));
+      report_.config.clear();
+    } else {
+      publish(staged, config);
+    }
     report_.seconds = stopwatch_.seconds();
     return std::move(report_);
   }
@@ -169,8 +198,8 @@ class Compression {
                            .screen = screen,
                            .should_shrink = should_shrink};
     if (const std::optional<CompressLoss>& loss = report_.loss) {
-      findings.judgement =
-          loss->kl_mean ? analysis::judge_text(*loss->kl_mean) : analysis::judge(loss->outputs);
+      findings.judgement = loss->kl_mean ? analysis::judge_text(*loss->kl_mean)
+                                         : tasks::judge(loss->outputs, loss->task);
       findings.measured_on =
           format_count(loss->samples, loss->kl_mean ? "held-out window" : "held-out sample");
     }
@@ -190,6 +219,32 @@ class Compression {
       other_bytes = size_on_disk(trial.path());
     }
     return search.choose(other_bytes, data, parent_of(output_), options_.progress);
+  }
+
+  /// The config for the fewest bits that meet the agreement, or else for the most.
+  std::string find_budget(const optimize::Recipe& recipe, optimize::CalibrationData& data,
+                          const language::Parts& original) {
+    // Without a task or evidence, this throws before the long work.
+    agreement_in(data.measure(original, parts_, options_.judging));
+    optimize::BudgetSearch search(parts_, optimize::by_part(recipe, parts_.models), options_,
+                                  session_);
+    const auto config_for = [&](double bits) {
+      options_.bits = search.mean_bits_with(bits);
+      return search.choose(0, data, parent_of(output_), options_.progress);
+    };
+    const auto misses = [&](double bits) {
+      const std::vector<optimize::Recipe> recipes = optimize::by_part(
+          optimize::resolve_config(config_for(bits), parts_.models), parts_.models);
+      language::Parts trial = parts_;
+      optimize::compress_parts(
+          trial.models, recipes,
+          optimize::fit_weights(parts_.models, recipes, data, parent_of(output_), session_,
+                                options_.progress),
+          *session_.backend, options_.progress);
+      return agreement_in(data.measure(original, trial, options_.judging)) < options_.min_agreement;
+    };
+    return config_for(
+        *std::partition_point(std::begin(kBitsToTry), std::end(kBitsToTry) - 1, misses));
   }
 
   /// Reads back what was written, and reports on that.
@@ -222,6 +277,8 @@ class Compression {
   const Stopwatch stopwatch_;
   CompressOptions options_;
   const Heartbeat heartbeat_;
+  /// Whether `options_.bits` are to be found.
+  const bool searches_;
   const std::string& output_;
   const runtime::SessionOptions session_;
   language::Parts parts_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/taps.h"
 #include "api/backends.h"
 #include "base/convert.h"
 #include "base/fail.h"
@@ -62,9 +63,11 @@ void State::clear() {
 struct Model::Impl {
   Impl(const std::string& path, const ModelOptions& options, const ProgressCallback& progress)
       : model(formats::read_model(path, options.function, progress)),
-        session(model, api::open_backend_and_cache(options)) {}
+        taps(model, options.tap),
+        session(model, api::open_backend_and_cache(options), taps.watch()) {}
 
   const ir::Model model;
+  const analysis::Taps taps;
   const runtime::Session session;
 };
 
@@ -91,8 +94,11 @@ Features Model::predict(const Features& inputs, State* state,
   ProgressCallback callback;
   if (progress) callback = std::cref(progress);
   const Heartbeat heartbeat(callback);
-  return impl_->session.run(inputs, {.states = state != nullptr ? &state->impl_->contents : nullptr,
-                                     .progress = &callback});
+  analysis::Taps::Recording tapped(impl_->taps);
+  Features outputs = impl_->session.run(
+      inputs, {state != nullptr ? &state->impl_->contents : nullptr, tapped.observer(), &callback});
+  tapped.add_to(outputs);
+  return outputs;
 }
 
 void Model::predict(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,

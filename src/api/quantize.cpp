@@ -19,6 +19,7 @@
 #include "optimize/search/cross_validation.h"
 #include "russet/internal/calibration.h"
 #include "russet/internal/text.h"
+#include "tasks/task_comparer.h"
 
 namespace russet {
 namespace {
@@ -126,7 +127,8 @@ class Quantization {
                                    options_.progress, report_);
     }
     if (splitter) {
-      const optimize::CrossValidation validation{original, model, pass, options_.check};
+      const optimize::CrossValidation validation{original, model, pass, options_.check,
+                                                 options_.judging};
       optimize::validate(validation, *splitter, recipe_, evidence, hessians, report_);
       if (options_.check) keep_references(original, *splitter);
     }
@@ -136,7 +138,7 @@ class Quantization {
 
   SampleSplitter::Holding holding(bool calibrates) const {
     using enum SampleSplitter::Holding;
-    if (target_.is_set()) return target_.min_snr ? half : none;
+    if (target_.is_set()) return target_.is_checked_on_samples() ? half : none;
     return calibrates ? for_a_while : none;
   }
 
@@ -153,24 +155,41 @@ class Quantization {
     ir::Model written = read_back(folder, description_);
     written.path = output_;
     report_.samples_checked = std::ssize(references_);
-    report_.outputs = analysis::measure_accuracy(written, session_, references_, options_.progress);
+    // It has the original's interface and metadata, which tell the task.
+    tasks::Closeness reached = tasks::measure_closeness({written, options_.judging}, written,
+                                                        session_, references_, options_.progress);
+    report_.outputs = std::move(reached.outputs);
+    task_checked_ = std::move(reached.task);
   }
 
   void conclude() {
+    if (report_.target) task_checked_ = report_.task;
     api::Findings findings{
-        analysis::judge(report_.outputs),
+        tasks::judge(report_.outputs, task_checked_),
         format_count(report_.samples_checked, saw_samples_ ? "sample" : "held-out sample"),
-        remedy(), screen_ ? &*screen_ : nullptr, recipe_.has(Step::weights)};
-    if (!report_.held_out.empty() && findings.judgement.verdict != Verdict::broken) {
-      findings.judgement = analysis::judge(report_.held_out);
+        {},
+        screen_ ? &*screen_ : nullptr,
+        recipe_.has(Step::weights)};
+    // The few samples checked are enough to show ruin by their SNR, and too few for a task's
+    // figures.
+    const bool is_ruined = findings.judgement.verdict == Verdict::broken &&
+                           analysis::judge(report_.outputs).verdict == Verdict::broken;
+    if (!report_.held_out.empty() && !is_ruined) {
+      findings.judgement = tasks::judge(report_.held_out, report_.task);
       findings.measured_on = format_count(report_.samples_held_out, "held-out sample");
+    } else {
+      report_.task = task_checked_;
     }
+    findings.remedy = remedy();
     api::conclude(report_, std::move(findings));
   }
 
   std::string remedy() const {
     if (!recipe_.has(Step::activations)) return "more bits, or smaller blocks";
     if (options_.method != RangeMethod::automatic) return "the method auto";
+    const Task task = report_.task ? report_.task->task : Task::none;
+    if (task == Task::detection || task == Task::segmentation)
+      return "--min-agreement 0.95, which leaves the worst ops in float";
     return "--min-snr 30, which leaves the worst ops in float";
   }
 
@@ -188,6 +207,7 @@ class Quantization {
   /// What to check the written model against, and whether calibration may have seen those.
   std::vector<analysis::Reference> references_;
   bool saw_samples_ = false;
+  std::optional<TaskComparison> task_checked_;
   QuantizeReport report_;
 };
 

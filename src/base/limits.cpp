@@ -24,6 +24,9 @@ constinit Setting settings[] = {
     {"unpacked_bytes", int64_t{16} << 30},
     {"image_pixels", int64_t{1} << 28},
     {"loop_iterations", 10'000'000},
+    {"text_bytes", int64_t{4} << 30},
+    {"columns", 16'384},
+    {"sound_frames", int64_t{1} << 32},
 };
 
 Setting& setting_of(Limit limit) { return settings[static_cast<int>(limit)]; }

@@ -5,6 +5,8 @@
 
 #include "base/fail.h"
 #include "base/paths.h"
+#include "data/sound_file.h"
+#include "data/text_file.h"
 
 namespace russet::data {
 namespace {
@@ -17,14 +19,7 @@ constexpr std::string_view kExtensions[] = {"npy", "npz",  "jpg",  "jpeg", "jpe"
                                             "bmp", "webp", "heic", "avif", "gif", "tif",  "tiff"};
 
 bool has_sample_extension(const std::string& name) {
-  const size_t dot = name.rfind('.');
-  if (dot == std::string::npos) return false;
-  std::string extension = name.substr(dot + 1);
-  for (char& letter : extension) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  return std::find(std::begin(kExtensions), std::end(kExtensions), extension) !=
-         std::end(kExtensions);
+  return std::ranges::find(kExtensions, extension_of(name)) != std::end(kExtensions);
 }
 
 /// The name with its numbers padded, so that "2" sorts before "10".
@@ -48,7 +43,8 @@ std::map<std::string, std::string> names_in(const std::string& folder) {
   return names;
 }
 
-void add_files(const std::string& folder, int depth, std::vector<ListedFile>& files) {
+void add_files(const std::string& folder, int depth,
+               FunctionRef<bool(const std::string&)> is_wanted, std::vector<ListedFile>& files) {
   if (depth > kMaxDepth) {
     throw Error(ErrorCode::bad_argument, "folders nest too deeply; does a link lead back up?",
                 {.file = folder});
@@ -59,21 +55,30 @@ void add_files(const std::string& folder, int depth, std::vector<ListedFile>& fi
     std::string path = fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
     if (is_folder(path)) {
       folders.push_back(std::move(path));
-    } else if (has_sample_extension(name)) {
+    } else if (is_wanted(name)) {
       files.push_back({std::move(path), files.size() == before});
     }
   }
-  for (const std::string& inner : folders) add_files(inner, depth + 1, files);
+  for (const std::string& inner : folders) add_files(inner, depth + 1, is_wanted, files);
 }
 
 }  // namespace
 
+std::vector<ListedFile> list_files(const std::string& folder,
+                                   FunctionRef<bool(const std::string&)> is_wanted) {
+  std::vector<ListedFile> files;
+  add_files(folder, 0, is_wanted, files);
+  return files;
+}
+
 std::vector<ListedFile> list_sample_files(const std::string& path) {
   if (!is_folder(path)) return {{path, true}};
-  std::vector<ListedFile> files;
-  add_files(path, 0, files);
+  std::vector<ListedFile> files =
+      list_files(path, [](auto& name) { return has_sample_extension(name); });
+  if (files.empty()) files = list_files(path, [](auto& name) { return is_sound_name(name); });
   if (files.empty()) {
-    throw Error(ErrorCode::bad_data, "the folder holds no .npy, .npz, JPEG or PNG file",
+    throw Error(ErrorCode::bad_data,
+                "the folder holds no .npy, .npz, JPEG or PNG file, and no WAV or FLAC",
                 {.file = path});
   }
   return files;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <csetjmp>
 #include <cstdint>
 #include <string_view>
@@ -17,6 +18,12 @@ inline constexpr std::string_view kPngMagic = "\x89PNG";
 
 Tensor decode_jpeg(std::string_view file);
 Tensor decode_png(std::string_view file);
+/// The same, but the indices into a palette, and greys of fewer than 8 bits, stay as they are.
+Tensor decode_png_indices(std::string_view file);
+
+using Colour = std::array<uint8_t, 3>;
+/// Takes pixels as the decoders give them. With a palette, they are indices into that.
+std::string encode_png(const Tensor& pixels, std::span<const Colour> palette = {});
 
 /// Throws if an image is so large that it is more likely a damaged file than a photograph.
 void check_image_size(int64_t width, int64_t height);

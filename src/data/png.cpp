@@ -3,6 +3,7 @@
 #include <cstring>
 #include <new>
 
+#include "base/fail.h"
 #include "data/image_file.h"
 
 namespace russet::data {
@@ -50,9 +51,7 @@ std::string_view exif_of(const Decoder& decoder) {
   return {reinterpret_cast<const char*>(exif), size};
 }
 
-}  // namespace
-
-Tensor decode_png(std::string_view file) {
+Tensor decode(std::string_view file, bool keeps_indices) {
   DecoderGuard guard;
   Decoder decoder;
   png_structp& png = decoder.png;
@@ -65,7 +64,9 @@ Tensor decode_png(std::string_view file) {
     png_set_read_fn(png, &file, on_read);
     skip_metadata_but_exif(png);
     png_read_info(png, info);
-    png_set_expand(png);
+    if (keeps_indices && png_get_bit_depth(png, info) == 16)
+      png_error(png, "a mask has 8 bits at most");
+    keeps_indices ? png_set_packing(png) : png_set_expand(png);
     png_set_strip_16(png);
     png_set_strip_alpha(png);
     passes = png_set_interlace_handling(png);
@@ -85,6 +86,28 @@ Tensor decode_png(std::string_view file) {
     png_read_end(png, info);
   });
   return orient(pixels, exif_of(decoder));
+}
+
+}  // namespace
+
+Tensor decode_png(std::string_view file) { return decode(file, false); }
+Tensor decode_png_indices(std::string_view file) { return decode(file, true); }
+
+std::string encode_png(const Tensor& pixels, std::span<const Colour> palette) {
+  png_image image = {.version = PNG_IMAGE_VERSION,
+                     .width = static_cast<png_uint_32>(pixels.shape()[1]),
+                     .height = static_cast<png_uint_32>(pixels.shape()[0]),
+                     .format = pixels.shape()[2] == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY,
+                     .colormap_entries = static_cast<png_uint_32>(palette.size())};
+  if (!palette.empty()) image.format = PNG_FORMAT_RGB_COLORMAP;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string file(size, 0);
+  if (png_image_write_to_memory(&image, file.data(), &size, 0, pixels.bytes().data(), 0,
+                                palette.data()) == 0) {
+    fail(ErrorCode::unsupported, "cannot encode a PNG file: {}", image.message);
+  }
+  file.resize(size);
+  return file;
 }
 
 }  // namespace russet::data

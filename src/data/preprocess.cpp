@@ -136,12 +136,14 @@ Tensor normalized(const Tensor& pixels, const FeatureDescription& input, const I
 }
 
 Feature preprocess_image(const Tensor& given, const FeatureDescription& input,
-                         const ImageOptions& options) {
+                         const ImageOptions& options, std::optional<Frame>& frame) {
   const ImageLayout layout = layout_of(input);
   Tensor pixels = array_as_pixels(given, input);
   if (pixels.count() == 0) fail(ErrorCode::bad_data, "the image '{}' has no pixels", input.name);
   pixels = with_channels(with_pixel_type(pixels, input), layout.channels);
+  const Shape own = pixels.shape();
   pixels = with_size(pixels, input, layout.height_axis, options.resize);
+  if (!frame) frame = frame_of(own, pixels.shape()[0], pixels.shape()[1], options.resize);
   if (input.kind == FeatureKind::image) return Image{pixels};
   return normalized(pixels, input, layout, options);
 }
@@ -172,7 +174,8 @@ bool has_nan(const Tensor& tensor) {
   }
 }
 
-void preprocess_inputs(Features& values, const Interface& interface, const ImageOptions& options) {
+void preprocess_inputs(Sample& sample, const Interface& interface, const ImageOptions& options) {
+  Features& values = sample.inputs;
   name_unnamed_input(values, interface);
   follow_renamed_inputs(values, interface);
   bool normalization_unused = options.mean || options.std;
@@ -187,7 +190,7 @@ void preprocess_inputs(Features& values, const Interface& interface, const Image
     if (input == nullptr || tensor == nullptr) continue;
     if (input->kind != FeatureKind::image && image == nullptr) continue;
     if (input->kind != FeatureKind::image) normalization_unused = false;
-    value = preprocess_image(*tensor, *input, options);
+    value = preprocess_image(*tensor, *input, options, sample.frame);
   }
   if (normalization_unused) {
     fail(ErrorCode::bad_argument,
@@ -199,8 +202,7 @@ void preprocess_inputs(Features& values, const Interface& interface, const Image
 }  // namespace data
 
 void fit_sample(Sample& sample, const Interface& interface, const ImageOptions& options) {
-  at_place({.file = sample.name},
-           [&] { data::preprocess_inputs(sample.inputs, interface, options); });
+  at_place({.file = sample.name}, [&] { data::preprocess_inputs(sample, interface, options); });
 }
 
 }  // namespace russet

@@ -136,30 +136,48 @@ Tensor centred(const Tensor& pixels, int64_t height, int64_t width) {
   return result;
 }
 
+/// The height and the width to which an image is scaled before it is padded.
+std::array<int64_t, 2> size_within(const Shape& pixels, int64_t height, int64_t width) {
+  const auto fitted = [&](int axis, int64_t other_side, int64_t limit) {
+    const double ratio = static_cast<double>(pixels[axis]) / static_cast<double>(pixels[1 - axis]);
+    return std::clamp<int64_t>(nearest(ratio * static_cast<double>(other_side)), 1, limit);
+  };
+  return {fitted(0, width, height), fitted(1, height, width)};
+}
+
 }  // namespace
 
-Tensor resize(const Tensor& pixels, int64_t height, int64_t width, Resize how) {
-  const auto old_height = static_cast<double>(pixels.shape()[0]);
-  const auto old_width = static_cast<double>(pixels.shape()[1]);
-  const double aspect = static_cast<double>(width) / static_cast<double>(height);
-  switch (how) {
-    case Resize::none: break;
-    case Resize::center: return centred(pixels, height, width);
-    case Resize::stretch: return scale(pixels, old_height, old_width, height, width);
-    case Resize::crop:
-      return scale(pixels, std::min(old_height, old_width / aspect),
-                   std::min(old_width, aspect * old_height), height, width);
-    case Resize::pad: {
-      const auto fitted = [](double ratio, int64_t other_side, int64_t limit) {
-        return std::clamp<int64_t>(nearest(ratio * static_cast<double>(other_side)), 1, limit);
-      };
-      return centred(
-          scale(pixels, old_height, old_width, fitted(old_height / old_width, width, height),
-                fitted(old_width / old_height, height, width)),
-          height, width);
+Frame frame_of(const Shape& pixels, int64_t height, int64_t width, Resize how) {
+  Frame frame{pixels[1], pixels[0]};
+  const std::array<double, 2> sizes = {static_cast<double>(height), static_cast<double>(width)};
+  for (const int axis : {0, 1}) {
+    const auto old = static_cast<double>(pixels[axis]);
+    double& start = frame.seen[1 - axis];
+    double& length = frame.seen[3 - axis] = old;
+    if (how == Resize::crop) {
+      const auto other = static_cast<double>(pixels[1 - axis]);
+      const double aspect = sizes[1] / sizes[0];
+      length = std::min(old, axis == 0 ? other / aspect : aspect * other);
+      start = (old - length) / 2;
+    } else if (how == Resize::pad || how == Resize::center) {
+      const double scaled =
+          how == Resize::pad ? static_cast<double>(size_within(pixels, height, width)[axis]) : old;
+      length = sizes[axis] * old / scaled;
+      start = -static_cast<double>(nearest((sizes[axis] - scaled) / 2)) * old / scaled;
     }
   }
-  return pixels;
+  return frame;
+}
+
+Tensor resize(const Tensor& pixels, int64_t height, int64_t width, Resize how) {
+  if (how == Resize::none) return pixels;
+  if (how == Resize::center) return centred(pixels, height, width);
+  const Frame frame =
+      frame_of(pixels.shape(), height, width, how == Resize::pad ? Resize::stretch : how);
+  if (how != Resize::pad) return scale(pixels, frame.seen[3], frame.seen[2], height, width);
+  const auto [inner_height, inner_width] = size_within(pixels.shape(), height, width);
+  return centred(scale(pixels, frame.seen[3], frame.seen[2], inner_height, inner_width), height,
+                 width);
 }
 
 }  // namespace russet::data

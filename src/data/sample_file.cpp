@@ -21,7 +21,9 @@ constexpr std::string_view kNpySuffix = ".npy";
   if (start.starts_with('\x80')) {
     fail(ErrorCode::bad_data, "pickles are not safe to load; save the arrays with numpy.savez");
   }
-  fail(ErrorCode::bad_data, "this is not an .npy, .npz, JPEG or PNG file; convert or remove it");
+  fail(ErrorCode::bad_data,
+       "this is not an .npy, .npz, JPEG or PNG file, nor named as a sound or a table is; convert "
+       "or remove it");
 }
 
 }  // namespace

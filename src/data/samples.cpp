@@ -1,62 +1,143 @@
 #include "russet/samples.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
-#include "data/folder.h"
-#include "data/sample_file.h"
+#include "base/suggest.h"
+#include "data/sound_file.h"
+#include "data/sources.h"
+#include "data/table.h"
+#include "data/values.h"
 
 namespace russet {
 namespace data {
 namespace {
 
-class FileSource : public SampleSource {
+/// Adds the values that every sample shares, and stops at the most samples.
+class CompletedSource : public SampleSource {
  public:
-  FileSource(const std::string& path, const ImageOptions& options)
-      : path_(path), files_(list_sample_files(path)), options_(options) {}
-
-  /// Reads every header, so that most bad files are found before any work is done.
-  void prepare(const Interface& interface) override {
-    interface_ = interface;
-    size_ = 0;
-    for (const ListedFile& listed : files_) *size_ += SampleFile(listed.path, interface).size();
+  /// With no `source`, those values are the one sample.
+  CompletedSource(std::unique_ptr<SampleSource> source, DataOptions options)
+      : source_(std::move(source)), options_(std::move(options)) {
+    require_argument(options_.max_samples >= 0, "the most samples must be 0 or more, not {}",
+                     options_.max_samples);
   }
 
-  std::optional<int64_t> size() const override { return size_; }
-  std::string path() const override { return path_; }
+  void prepare(const Interface& interface) override {
+    shared_ = {.starts_sequence = true};
+    Interface rest = interface;
+    for (const auto& [name, value] : options_.inputs) {
+      const FeatureDescription& input = input_named(interface, name);
+      add_shared(input, value);
+      std::erase(rest.inputs, input);
+    }
+    if (source_ != nullptr) source_->prepare(rest);
+  }
+
+  std::optional<int64_t> size() const override {
+    const std::optional<int64_t> all = source_ != nullptr ? source_->size() : 1;
+    return all ? std::min(*all, most()) : all;
+  }
+  std::string path() const override { return source_ != nullptr ? source_->path() : ""; }
 
   std::optional<Sample> next() override {
-    if (!size_) fail(ErrorCode::bad_argument, "samples need prepare() before next()");
-    bool starts_sequence = false;
-    if (!file_ || file_->at_end()) {
-      const bool follows_sequence = file_ && is_sequence(*file_);
-      file_.reset();
-      if (next_file_ == files_.size()) return std::nullopt;
-      const ListedFile& listed = files_[next_file_++];
-      file_.emplace(listed.path, interface_);
-      starts_sequence = listed.first_in_folder || is_sequence(*file_) || follows_sequence;
-    }
-    Sample sample = file_->read();
-    sample.starts_sequence = starts_sequence;
-    fit_sample(sample, interface_, options_);
+    if (given_ == most()) return std::nullopt;
+    ++given_;
+    if (source_ == nullptr) return shared_;
+    std::optional<Sample> sample = source_->next();
+    if (!sample) return std::nullopt;
+    for (const auto& [name, value] : shared_.inputs) sample->inputs[name] = value;
+    if (!sample->frame) sample->frame = shared_.frame;
     return sample;
   }
 
  private:
-  static bool is_sequence(const SampleFile& file) { return file.size() > 1; }
+  static const FeatureDescription& input_named(const Interface& interface, std::string_view name) {
+    std::vector<std::string_view> names;
+    for (const FeatureDescription& input : interface.inputs) {
+      if (input.name == name) return input;
+      names.emplace_back(input.name);
+    }
+    fail(ErrorCode::bad_argument, "the model has no input '{}'; {}", name, suggest(name, names));
+  }
 
-  std::string path_;
-  std::vector<ListedFile> files_;
-  ImageOptions options_;
-  Interface interface_;
-  std::optional<int64_t> size_;
-  size_t next_file_ = 0;
-  std::optional<SampleFile> file_;
+  void add_shared(const FeatureDescription& input, Feature value) {
+    Sample one{"the inputs"};
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      const std::string written = *text;
+      value = read_value(written, input, {.fills = true});
+      if (std::holds_alternative<Image>(value)) one.name = written;
+    }
+    const bool is_normalized =
+        std::holds_alternative<Image>(value) && input.kind != FeatureKind::image;
+    one.inputs.emplace(input.name, std::move(value));
+    fit_sample(one, {.inputs = {input}},
+               is_normalized ? options_.images : ImageOptions{options_.images.resize});
+    shared_.inputs.merge(one.inputs);
+    if (shared_.frame) return;
+    shared_.name = one.name;
+    shared_.frame = one.frame;
+  }
+
+  int64_t most() const {
+    if (source_ == nullptr) return 1;
+    return options_.max_samples > 0 ? options_.max_samples : INT64_MAX;
+  }
+
+  std::unique_ptr<SampleSource> source_;
+  DataOptions options_;
+  Sample shared_;
+  int64_t given_ = 0;
 };
+
+void refuse_sound_options(const DataOptions& options) {
+  require_argument(options.sample_rate == 0 && options.hop == 0 && options.carry.empty(),
+                   "--sample-rate, --hop and --carry apply only to sound files; leave them out");
+}
+
+std::unique_ptr<SampleSource> open_path(const std::string& path, const std::string& sound_input,
+                                        const DataOptions& options) {
+  std::vector<ListedFile> files = list_sample_files(path);
+  if (is_sound_name(files[0].path))
+    return open_sounds(path, std::move(files), sound_input, options);
+  refuse_sound_options(options);
+  if (is_table_name(files[0].path)) return open_table(path, options.images);
+  return open_array_files(path, std::move(files), options.images);
+}
 
 }  // namespace
 }  // namespace data
 
 std::unique_ptr<SampleSource> open_samples(const std::string& path, const ImageOptions& options) {
-  return std::make_unique<data::FileSource>(path, options);
+  return data::open_path(path, {}, {.images = options});
+}
+
+std::unique_ptr<SampleSource> open_data(const std::string& path, const DataOptions& options) {
+  require_argument(options.sample_rate >= 0 && options.hop >= 0,
+                   "the sample rate and the hop cannot be negative");
+  require_argument(!path.empty() || !options.inputs.empty(), "there are neither data nor inputs");
+  DataOptions rest = options;
+  const auto sound = std::ranges::find_if(rest.inputs, [](const auto& input) {
+    const auto* text = std::get_if<std::string>(&input.second);
+    return text != nullptr && data::is_sound_name(*text);
+  });
+  std::unique_ptr<SampleSource> source;
+  if (sound != rest.inputs.end()) {
+    require_argument(path.empty(), "a sound gives many samples, so it cannot go with other data");
+    source = data::open_path(std::get<std::string>(sound->second), sound->first, options);
+    rest.inputs.erase(sound);
+  } else if (!path.empty()) {
+    source = data::open_path(path, {}, options);
+  } else {
+    data::refuse_sound_options(options);
+  }
+  return std::make_unique<data::CompletedSource>(std::move(source), std::move(rest));
+}
+
+std::unique_ptr<SampleSource> complete_samples(std::unique_ptr<SampleSource> source,
+                                               const DataOptions& options) {
+  data::refuse_sound_options(options);
+  return std::make_unique<data::CompletedSource>(std::move(source), options);
 }
 
 }  // namespace russet

@@ -94,7 +94,9 @@ ir::NonMaximumSuppression decode_suppression(std::string_view encoded) {
           .confidence_threshold_input = stage.text(fields::kConfidenceThresholdInputFeatureName),
           .confidence_output = stage.text(fields::kConfidenceOutputFeatureName),
           .coordinates_output = stage.text(fields::kCoordinatesOutputFeatureName),
-          .encoded = std::string(encoded)};
+          .encoded = std::string(encoded),
+          .class_labels =
+              stage.message(fields::kStringClassLabels).texts(field::string_vector::kVector)};
 }
 
 /// A network that cannot be lowered is kept as it is, so that it can still be described.

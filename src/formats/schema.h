@@ -73,7 +73,7 @@ namespace feature_description { enum Field { kName = 1, kShortDescription = 2, k
 
 // NonMaximumSuppression.proto
 namespace non_maximum_suppression {
-  enum Field { kPickTop = 1, kIouThreshold = 110, kConfidenceThreshold = 111,
+  enum Field { kPickTop = 1, kStringClassLabels = 100, kIouThreshold = 110, kConfidenceThreshold = 111,
     kConfidenceInputFeatureName = 200, kCoordinatesInputFeatureName = 201,
     kIouThresholdInputFeatureName = 202, kConfidenceThresholdInputFeatureName = 203,
     kConfidenceOutputFeatureName = 210, kCoordinatesOutputFeatureName = 211 }; }

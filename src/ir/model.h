@@ -34,8 +34,10 @@ struct NonMaximumSuppression {
   std::string confidence_threshold_input;
   std::string confidence_output;
   std::string coordinates_output;
-  /// The whole stage as it was read, class labels included. Passes change only the names above.
+  /// The whole stage as it was read. Passes change only the names above.
   Opaque encoded;
+  /// May be empty.
+  std::vector<std::string> class_labels;
 
   static constexpr std::string NonMaximumSuppression::*kFeatureNames[] = {
       &NonMaximumSuppression::confidence_input,

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "report/json.h"
+#include "report/task_json.h"
 #include "russet/quantize.h"
 
 namespace russet {

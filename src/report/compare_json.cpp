@@ -1,6 +1,6 @@
 #include "russet/compare.h"
 
-#include "report/json.h"
+#include "report/task_json.h"
 
 namespace russet {
 namespace {
@@ -30,6 +30,7 @@ Json json_of(const OutputComparison& output) {
   Json json = {{"function", output.function}, {"name", output.name}};
   json.update(json_of(output.distance));
   json["shapes_differ"] = output.shapes_differ;
+  json["no_evidence"] = output.no_evidence.empty() ? Json() : Json(output.no_evidence);
   json["top1_agreement"] = or_null(output.top1_agreement);
   Json& disagreements = json["disagreements"] = Json::array();
   for (const Disagreement& each : output.disagreements) {
@@ -49,6 +50,7 @@ Json json_of(const LayerComparison& layer) {
           {"name", layer.name},
           {"op", layer.op},
           {"type", layer.type},
+          {"module", layer.module.empty() ? Json() : Json(layer.module)},
           {"accumulated", json_of(layer.accumulated)},
           {"alone", json_of(layer.alone)},
           {"ranges", ranges}};
@@ -99,6 +101,8 @@ std::string to_json(const CompareReport& report) {
       {"outputs", outputs},
       {"layers", layers},
   };
+  json["min_agreement"] = or_null(report.min_agreement);
+  add_task(json, report.task);
   if (report.text) json.update(json_of(*report.text, layers));
   return text_of(json);
 }

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "report/compare_charts.h"
+#include "report/task_page.h"
 #include "russet/compare.h"
 #include "russet/internal/reports.h"
 #include "russet/internal/text.h"
@@ -17,7 +18,7 @@ constexpr std::string_view kHead = R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <style>
 :root { color-scheme: light dark; --page: #faf8f5; --card: #fff; --ink: #26201b; --soft: #70665d;
   --rule: #e7e1d9; --russet: #b4501e; --blue: #2a6496; --bar: #8aa9c4; --good: #1f7a45;
@@ -72,6 +73,9 @@ text { fill: var(--soft) }
 .limit { stroke: var(--russet); stroke-width: 1.5; stroke-dasharray: 4 3 }
 .kept { fill: var(--bar) }
 .clipped { fill: var(--bad) }
+.picture { overflow: hidden; border-radius: 4px; margin-bottom: 4px }
+.picture rect { fill: none; stroke: #ffe600; stroke-width: 2 }
+.picture text { fill: #fff; stroke: #000; stroke-width: 3; paint-order: stroke; font-size: 13px }
 .wide svg { min-width: 600px }
 @media (max-width: 480px) { body { padding: 20px 10px } table, th { font-size: 11.5px } }
 </style>
@@ -92,7 +96,7 @@ std::string tile(std::string_view title, std::string_view figure, std::string_vi
 
 std::string header(const CompareReport& report) {
   std::string sentence = escape_markup(verdict(report));
-  if (report.min_snr || (report.text && report.text->min_agreement)) {
+  if (report.min_snr || report.min_agreement) {
     sentence.insert(sentence.find(':') + 1, "</span>");
     sentence.insert(0, report.passed ? R"(<span class="passed">)" : R"(<span class="failed">)");
   }
@@ -104,10 +108,17 @@ std::string header(const CompareReport& report) {
 
 std::string tiles(const CompareReport& report, std::span<const LayerComparison* const> worst) {
   std::string html;
+  if (report.task) {
+    for (const Figure& figure : report.task->figures) {
+      const size_t interval = std::min(figure.text.size(), figure.text.find(" ("));
+      html += tile(escape_markup(figure.title), figure.text.substr(0, interval),
+                   figure.text.substr(interval));
+    }
+  }
   if (const OutputComparison* output = worst_output(report)) {
     html += tile("Lowest output SNR", figures_of(*output)[0], output->name);
   }
-  if (const OutputComparison* output = least_agreeing_output(report)) {
+  if (const OutputComparison* output = report.task ? nullptr : least_agreeing_output(report)) {
     html += tile("Top-1 agreement", figures_of(*output)[3], output->name);
   }
   if (!worst.empty()) {
@@ -147,11 +158,11 @@ std::string cards(std::span<const LayerComparison* const> worst) {
 The range that B keeps is shaded.</p><div class="cards">)";
   for (size_t i = 0; i < worst.size(); ++i) {
     const LayerComparison& layer = *worst[i];
-    html +=
-        fmt::format(R"(<div class="card"><h3><b>{}</b>{}<small>{}</small></h3>
+    html += fmt::format(R"(<div class="card"><h3><b>{}</b>{}<small>{}</small></h3>
 <table><tr><th><th>SNR<th>Cosine<th>Largest error<th>Clipped<tr><td>Alone{}<tr><td>Accumulated{}</table>)",
-                    i + 1, code(qualified(layer.function, layer.name)), escape_markup(layer.type),
-                    cells(figures_of(layer.alone)), cells(figures_of(layer.accumulated)));
+                        i + 1, code(qualified(layer.function, layer.name)),
+                        escape_markup(kind_of(layer)), cells(figures_of(layer.alone)),
+                        cells(figures_of(layer.accumulated)));
     html += histograms(layer.distributions) + "</div>\n";
   }
   return html + "</div>\n";
@@ -199,7 +210,7 @@ std::string all_layers(const CompareReport& report) {
   for (size_t i = 0; i < report.layers.size(); ++i) {
     const LayerComparison& layer = report.layers[i];
     html += fmt::format("<tr><td><small>{}</small> {} <small>{}</small>{}{}\n", i + 1,
-                        code(qualified(layer.function, layer.name)), escape_markup(layer.type),
+                        code(qualified(layer.function, layer.name)), escape_markup(kind_of(layer)),
                         cells(figures_of(layer.alone)), cells(figures_of(layer.accumulated)));
   }
   return html + "</table></details>\n";
@@ -212,6 +223,7 @@ std::string to_html(const CompareReport& report) {
   std::string html = fmt::format("{}<title>{} against {}</title>\n", kHead, escape_markup(report.b),
                                  escape_markup(report.a));
   html += header(report) + tiles(report, worst);
+  if (report.task) html += task_section(*report.task);
   if (!worst.empty()) html += depth(report, worst) + cards(worst);
   html += outputs(report);
   if (report.text && !report.text->worst.empty()) html += positions(report, *report.text);

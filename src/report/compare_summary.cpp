@@ -33,6 +33,30 @@ std::string verdict_on_text(const CompareReport& report, const TextComparison& t
   return (report.passed ? "Passed: the " : "Failed: the ") + finding;
 }
 
+std::string finding_on_outputs(const CompareReport& report) {
+  const OutputComparison* worst = worst_output(report);
+  std::string finding = "the outputs are labels";
+  if (worst != nullptr && snr_of(*worst) == kInfinity) {
+    finding = "the outputs are identical";
+  } else if (worst != nullptr && worst->shapes_differ) {
+    finding = fmt::format("the shape of '{}' differs", worst->name);
+    if (report.task) finding += ", so it has no SNR; gate on --min-agreement";
+  } else if (worst != nullptr) {
+    const Distance& distance = worst->distance.value();
+    finding = fmt::format("the SNR of '{}' is {}", worst->name, format_snr(distance.snr));
+    if (report.min_snr) finding += fmt::format(" where {} dB is needed", *report.min_snr);
+    if (report.samples > 1) {
+      finding += fmt::format(" (median sample {}, worst {})", format_snr(distance.median_snr),
+                             format_snr(distance.worst_snr));
+    }
+  }
+  const OutputComparison* choices = least_agreeing_output(report);
+  if (choices != nullptr && (worst == nullptr || snr_of(*worst) < kInfinity)) {
+    finding += ", and top-1 agreement is " + figures_of(*choices)[3];
+  }
+  return finding;
+}
+
 }  // namespace
 
 double snr_of(const OutputComparison& output) {
@@ -57,29 +81,36 @@ const OutputComparison* least_agreeing_output(const CompareReport& report) {
   return least;
 }
 
+std::string lack_of_evidence(const CompareReport& report) {
+  const std::optional<TaskComparison>& task = report.task;
+  if (task && task->samples_judged == 0) return task->summary;
+  std::string lack;
+  for (const OutputComparison& output : report.outputs) {
+    if (!output.distance && !output.shapes_differ) continue;
+    if (output.no_evidence.empty()) return {};
+    lack = fmt::format("there is no evidence, since the reference's '{}' is {}", output.name,
+                       output.no_evidence);
+  }
+  return lack;
+}
+
 std::string verdict(const CompareReport& report) {
   if (report.text) return verdict_on_text(report, *report.text);
-  const OutputComparison* worst = worst_output(report);
-  std::string finding = "outputs are labels";
-  if (worst != nullptr && snr_of(*worst) == kInfinity) {
-    finding = "outputs are identical";
-  } else if (worst != nullptr && worst->shapes_differ) {
-    finding = fmt::format("shape of '{}' differs", worst->name);
-  } else if (worst != nullptr) {
-    const Distance& distance = worst->distance.value();
-    finding = fmt::format("SNR of '{}' is {}", worst->name, format_snr(distance.snr));
-    if (report.min_snr) finding += fmt::format(" where {} dB is needed", *report.min_snr);
-    if (report.samples > 1) {
-      finding += fmt::format(" (median sample {}, worst {})", format_snr(distance.median_snr),
-                             format_snr(distance.worst_snr));
+  const std::optional<TaskComparison>& task = report.task;
+  std::string finding = lack_of_evidence(report);
+  if (finding.empty() && task && (report.min_agreement || task->task != Task::classification)) {
+    finding = task->summary;
+    if (report.min_agreement && task->agreement) {
+      finding +=
+          fmt::format(", where an agreement of {} is needed", format_share(*report.min_agreement));
     }
+    if (report.min_snr) finding += "; " + finding_on_outputs(report);
   }
-  const OutputComparison* choices = least_agreeing_output(report);
-  if (choices != nullptr && (worst == nullptr || snr_of(*worst) < kInfinity)) {
-    finding += ", and top-1 agreement is " + figures_of(*choices)[3];
-  }
-  if (!report.min_snr) return "The " + finding;
-  return (report.passed ? "Passed: the " : "Failed: the ") + finding;
+  if (finding.empty()) finding = finding_on_outputs(report);
+  if (report.min_snr || report.min_agreement)
+    return (report.passed ? "Passed: " : "Failed: ") + finding;
+  finding[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(finding[0])));
+  return finding;
 }
 
 std::vector<std::string> figures_of(const TokenDifference& difference) {
@@ -97,6 +128,10 @@ std::string first_wrong_layer(const CompareReport& report, const TextComparison&
                      figures_of(layer.accumulated)[0]);
 }
 
+std::string kind_of(const LayerComparison& layer) {
+  return layer.module.empty() ? layer.type : layer.type + " in " + layer.module;
+}
+
 std::vector<const LayerComparison*> worst_layers(const CompareReport& report, size_t count) {
   std::vector<std::pair<double, const LayerComparison*>> ranked;
   for (const LayerComparison& layer : report.layers) {
@@ -112,6 +147,9 @@ std::vector<const LayerComparison*> worst_layers(const CompareReport& report, si
 
 Figures figures_of(const OutputComparison& output) {
   if (output.shapes_differ) return {"shapes differ", "-", "-", "-"};
+  if (!output.no_evidence.empty())
+    return {"A is " + output.no_evidence, "-",
+            output.distance ? figures_of(output.distance, {})[2] : "-", "-"};
   return figures_of(output.distance, output.top1_agreement);
 }
 

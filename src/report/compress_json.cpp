@@ -39,6 +39,8 @@ std::string to_json(const CompressReport& report) {
       {"config", report.config.empty() ? Json() : Json(report.config)},
       {"ops", ops},
   });
+  json["missed"] = report.missed.empty() ? Json() : Json(report.missed);
+  add_task(json, report.loss ? report.loss->task : std::nullopt);
   return text_of(json);
 }
 

@@ -45,6 +45,7 @@ std::string to_json(const QuantizeReport& report) {
       {"target", report.target ? target_json(*report.target) : Json()},
       {"ops", ops},
   });
+  add_task(json, report.task);
   return text_of(json);
 }
 

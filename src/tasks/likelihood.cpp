@@ -10,13 +10,13 @@
 
 namespace russet::tasks {
 
-Prediction::Prediction(std::span<const float> logits)
+NextToken::NextToken(std::span<const float> logits)
     : logits_(logits),
       top_token_(language::top_token(logits)),
       total_(kernels::sum_exponentials(logits.data(), logits[top_token_], std::ssize(logits))),
       log_total_(logits[top_token_] + std::log(total_)) {}
 
-double Prediction::divergence_of(const Prediction& other) const {
+double NextToken::divergence_of(const NextToken& other) const {
   const double gaps = kernels::sum_weighted_gaps(logits_.data(), logits_[top_token_],
                                                  other.logits_.data(), std::ssize(logits_));
   return std::max(0.0, gaps / total_ - (log_total_ - other.log_total_));
@@ -52,7 +52,7 @@ EvaluateReport measure_perplexity(const language::Model& model, const language::
       if (!language::are_sound(logits)) {
         language::refuse_logits(model, fmt::format("at token {} of {}", i, windows.name(index)));
       }
-      perplexity.add(Prediction(logits).surprise(window[i]));
+      perplexity.add(NextToken(logits).surprise(window[i]));
     }
   }
   progress.report(windows.count());

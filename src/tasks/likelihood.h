@@ -9,15 +9,15 @@
 namespace russet::tasks {
 
 /// The distribution that sound logits give. It borrows them.
-class Prediction {
+class NextToken {
  public:
-  explicit Prediction(std::span<const float> logits);
+  explicit NextToken(std::span<const float> logits);
 
   int32_t top_token() const { return top_token_; }
   /// The negative log-likelihood.
   double surprise(int32_t token) const { return log_total_ - logits_[token]; }
   /// The KL divergence of `other` from this, in nats.
-  double divergence_of(const Prediction& other) const;
+  double divergence_of(const NextToken& other) const;
 
  private:
   std::span<const float> logits_;

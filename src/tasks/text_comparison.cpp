@@ -31,8 +31,8 @@ class Divergences {
     const Shape shape = {std::ssize(logits_a)};
     logits_.add_floats(TensorView::row_major(logits_a.data(), DType::fp32, shape),
                        TensorView::row_major(logits_b.data(), DType::fp32, shape));
-    const Prediction a(logits_a);
-    std::optional<Prediction> b;
+    const NextToken a(logits_a);
+    std::optional<NextToken> b;
     if (language::are_sound(logits_b)) b.emplace(logits_b);
     a_.add(a.surprise(actual));
     b_.add(b ? b->surprise(actual) : INFINITY);

@@ -4,7 +4,10 @@
 #include <vector>
 
 #include "base/digest.h"
+#include "base/paths.h"
 #include "check/checker.h"
+#include "data/image_file.h"
+#include "data/labels/labels.h"
 #include "data/made_up.h"
 #include "data/tokenizer/tokenizer.h"
 #include "data/tokenizer/utf8.h"
@@ -21,6 +24,7 @@
 #include "support/scoped_limit.h"
 #include "support/sessions.h"
 #include "support/temp_folder.h"
+#include "tasks/class_names.h"
 
 namespace russet::test {
 namespace {
@@ -37,6 +41,11 @@ FileView file_of(std::string_view bytes) {
 std::string on_disk(std::string_view bytes) {
   static const TempFolder folder;
   return folder.write("input", bytes);
+}
+
+void read_some(SampleSource& source, const Interface& interface) {
+  source.prepare(interface);
+  for (int count = 0; count < 8 && source.next(); ++count) continue;
 }
 
 formats::ModelFolder folder_of(std::string_view bytes, const std::vector<std::string>& names,
@@ -98,9 +107,38 @@ void samples(std::string_view bytes) {
   const FeatureDescription image{.name = "x", .kind = FeatureKind::image, .shape = {4, 6}};
   const bool is_array = bytes.starts_with("\x93") || bytes.starts_with("PK");
   const auto source = open_samples(on_disk(bytes), {.resize = Resize::crop});
-  source->prepare({.inputs = {is_array && bytes.size() % 8 == 0 ? array : image}});
-  for (int count = 0; count < 8 && source->next(); ++count) {
-  }
+  read_some(*source, {.inputs = {is_array && bytes.size() % 8 == 0 ? array : image}});
+}
+
+/// In a folder of its own.
+std::string on_disk_as(std::string_view bytes, const std::string& extension) {
+  static const TempFolder folder;
+  return folder.write(extension + "/input." + extension, bytes);
+}
+
+void table(std::string_view bytes) {
+  read_some(*open_samples(on_disk_as(bytes, "csv")),
+            {.inputs = {{.name = "x", .shape = {1}},
+                        {.name = "a", .shape = {1, 2}, .optional = true},
+                        {.name = "b", .kind = FeatureKind::int64, .optional = true}}});
+}
+
+void sound(std::string_view bytes) {
+  read_some(*open_data(on_disk_as(bytes, "wav"),
+                       {.sample_rate = bytes.size() % 2 == 0 ? 0 : 8000, .hop = 50}),
+            {.inputs = {{.name = "x", .shape = {1, 64}}}});
+}
+
+/// How the file starts chooses the reader.
+void labels(std::string_view bytes) {
+  if (bytes.starts_with(data::kPngMagic)) return void(data::read_mask(on_disk(bytes)));
+  if (bytes.starts_with("0 ")) return void(data::read_yolo(parent_of(on_disk_as(bytes, "txt"))));
+  if (bytes.starts_with("{\"i")) return void(data::read_coco(on_disk(bytes)));
+  data::LabelList list =
+      data::read_label_list(on_disk_as(bytes, bytes.starts_with("\x93") ? "npy" : "csv"), {});
+  list.index.match("data/s0.npy");
+  const tasks::Classes classes(list.labels, 0);
+  for (const std::string& label : list.labels) classes.find(label);
 }
 
 /// The input lacks the checksum at the end, which no mutation could get right.
@@ -145,9 +183,10 @@ void tokenizer(std::string_view bytes) {
 
 const std::map<std::string, FuzzTarget, std::less<>>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget, std::less<>> targets = {
-      {"package", package},    {"compiled", compiled},     {"container", container},
-      {"samples", samples},    {"statistics", statistics}, {"config", config},
-      {"tokenizer", tokenizer}};
+      {"package", package},     {"compiled", compiled},     {"container", container},
+      {"samples", samples},     {"statistics", statistics}, {"config", config},
+      {"tokenizer", tokenizer}, {"table", table},           {"sound", sound},
+      {"labels", labels}};
   return targets;
 }
 

@@ -15,6 +15,7 @@ import russet
 
 MODELS = {".mlpackage", ".mlmodel", ".mlmodelc"}
 INPUTS = {".npy", ".npz", ".jpg", ".png", ".stats", ".yaml", ".zip"}
+INPUTS |= {".csv", ".tsv", ".jsonl", ".txt", ".wav", ".flac"}
 LARGEST_INPUT = 1 << 14
 
 

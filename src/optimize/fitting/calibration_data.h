@@ -26,7 +26,8 @@ class CalibrationData {
   virtual double distance_of(const language::Parts& changed) = 0;
   /// On what was held out, if anything was.
   virtual std::optional<CompressLoss> measure(const language::Parts& original,
-                                              const language::Parts& result) const = 0;
+                                              const language::Parts& result,
+                                              const TaskOptions& judging) const = 0;
 };
 
 // All the arguments of these must outlive the result.

@@ -7,6 +7,7 @@
 #include "ir/stages.h"
 #include "optimize/fitting/calibration_data.h"
 #include "runtime/function_runner.h"
+#include "tasks/task_comparer.h"
 
 namespace russet::optimize {
 namespace {
@@ -112,13 +113,15 @@ class SampleData final : public CalibrationData {
   }
 
   std::optional<CompressLoss> measure(const language::Parts& original,
-                                      const language::Parts& result) const override {
+                                      const language::Parts& result,
+                                      const TaskOptions& judging) const override {
     if (held_out_.empty()) return std::nullopt;
     const std::vector<analysis::Reference> references =
         analysis::run_references(original.models[0], session_, held_out_, progress_);
+    auto [outputs, task] = tasks::measure_closeness({original.models[0], judging}, result.models[0],
+                                                    session_, references, progress_);
     return CompressLoss{
-        .samples = std::ssize(held_out_),
-        .outputs = analysis::measure_accuracy(result.models[0], session_, references, progress_)};
+        .samples = std::ssize(held_out_), .outputs = std::move(outputs), .task = std::move(task)};
   }
 
  private:

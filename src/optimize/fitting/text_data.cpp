@@ -205,16 +205,16 @@ class TextData final : public CalibrationData {
     double sum = 0;
     size_t count = 0;
     follow_some_tokens(changed, [&](std::span<const float> logits) {
-      const tasks::Prediction exact(
+      const tasks::NextToken exact(
           std::span<const float>(logits_).subspan(count++ * vocabulary, vocabulary));
-      sum +=
-          language::are_sound(logits) ? exact.divergence_of(tasks::Prediction(logits)) : INFINITY;
+      sum += language::are_sound(logits) ? exact.divergence_of(tasks::NextToken(logits)) : INFINITY;
     });
     return sum / static_cast<double>(count);
   }
 
   std::optional<CompressLoss> measure(const language::Parts& original,
-                                      const language::Parts& result) const override {
+                                      const language::Parts& result,
+                                      const TaskOptions& /*judging*/) const override {
     if (held_out_.empty()) return std::nullopt;
     CompareReport report;
     tasks::compare_on_text(original, result,

@@ -11,6 +11,7 @@
 #include "base/staged_output.h"
 #include "formats/package_writer.h"
 #include "optimize/search/float_search.h"
+#include "tasks/task_comparer.h"
 
 namespace russet::optimize {
 namespace {
@@ -41,7 +42,7 @@ class Search {
         with_float({}), few.first(std::min(few.size(), kSamplesToRank)), session_, progress_);
     const auto meets = [&](const OpNames& names, std::span<const Reference> references) {
       last_tried_ = names;
-      return (!target_.min_snr || lowest_snr(accuracy(names, references)) >= target_.min_snr) &&
+      return (!target_.is_checked_on_samples() || suffices(closeness(names, references))) &&
              (!target_.metric || *outcome.metric_before - score(names) <= target_.max_drop);
     };
     const std::optional<OpNames> found = fewest_in_float(
@@ -52,7 +53,9 @@ class Search {
     outcome.ops_in_float = found.value_or(last_tried_);
     const std::vector<Reference>& checked = to_check.empty() ? to_choose : to_check;
     report.samples_checked = std::ssize(checked);
-    report.outputs = accuracy(outcome.ops_in_float, checked);
+    tasks::Closeness reached = closeness(outcome.ops_in_float, checked);
+    report.outputs = std::move(reached.outputs);
+    report.task = std::move(reached.task);
     outcome.snr = lowest_snr(report.outputs, &OutputAccuracy::snr);
     outcome.median_snr = lowest_snr(report.outputs, &OutputAccuracy::median_snr);
     if (target_.metric) outcome.metric_after = score(outcome.ops_in_float);
@@ -81,9 +84,15 @@ class Search {
     return latest_->second;
   }
 
-  std::vector<OutputAccuracy> accuracy(const OpNames& names,
-                                       std::span<const Reference> references) {
-    return analysis::measure_accuracy(with_float(names).model, session_, references, in_trial());
+  tasks::Closeness closeness(const OpNames& names, std::span<const Reference> references) {
+    return tasks::measure_closeness({model_, target_.judging}, with_float(names).model, session_,
+                                    references, in_trial());
+  }
+
+  bool suffices(const tasks::Closeness& closeness) const {
+    return (!target_.min_snr || lowest_snr(closeness.outputs) >= target_.min_snr) &&
+           (!target_.min_agreement ||
+            tasks::agreement_for_gate(closeness.task) >= *target_.min_agreement);
   }
 
   double score_of(const std::string& package) const {
@@ -116,7 +125,9 @@ class Search {
 
 AccuracyTarget target_of(const QuantizeOptions& options, const std::string& output,
                          bool has_samples) {
-  AccuracyTarget target{options.min_snr, options.metric, options.max_drop, output};
+  AccuracyTarget target{options.min_snr, options.metric,        options.max_drop,
+                        output,          options.min_agreement, options.judging};
+  tasks::check_min_agreement(target.min_agreement);
   require_argument(std::isfinite(target.min_snr.value_or(0)) && std::isfinite(target.max_drop),
                    "an accuracy target must be a finite number");
   require_argument(has_samples || !target.is_set(), "an accuracy target needs sample data");
@@ -127,9 +138,10 @@ Rewritten meet_target(const ir::Model& model, const Recipe& recipe, const Eviden
                       const AccuracyTarget& target, const SampleSplitter& samples,
                       const runtime::SessionOptions& session, const ProgressCallback& progress,
                       QuantizeReport& report) {
-  if (target.min_snr && samples.to_check().empty()) {
+  if (target.is_checked_on_samples() && samples.to_check().empty()) {
     fail(ErrorCode::bad_data,
-         "a least SNR needs two samples or more, so that some can be held out to check it; for a "
+         "a least SNR or agreement needs two samples or more, so that some can be held out to "
+         "check it; for a "
          "stateful model, two sequences");
   }
   return Search(model, recipe, evidence, target, session, progress).run(samples, report);

@@ -12,8 +12,11 @@ struct AccuracyTarget {
   double max_drop = 0;
   /// The metric is shown packages in a temporary folder beside this path.
   std::string output;
+  std::optional<double> min_agreement;
+  TaskOptions judging;
 
-  bool is_set() const { return min_snr || metric; }
+  bool is_set() const { return is_checked_on_samples() || metric; }
+  bool is_checked_on_samples() const { return min_snr || min_agreement; }
 };
 
 /// Throws if the options' target is not a number, or lacks the samples that it needs.
@@ -21,8 +24,8 @@ AccuracyTarget target_of(const QuantizeOptions& options, const std::string& outp
                          bool has_samples);
 
 /// Follows the recipe for all but the fewest ops that the target needs in float, and fills the
-/// report's `target`, `outputs` and `samples_checked`. If the target cannot be met, the result is
-/// the last that was tried.
+/// report's `target`, `outputs`, `task` and `samples_checked`. If the target cannot be met, the
+/// result is the last that was tried.
 Rewritten meet_target(const ir::Model& model, const Recipe& recipe, const Evidence& evidence,
                       const AccuracyTarget& target, const SampleSplitter& samples,
                       const runtime::SessionOptions& session, const ProgressCallback& progress,

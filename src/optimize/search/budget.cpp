@@ -111,35 +111,53 @@ std::vector<ir::Model> BudgetSearch::hollow_models() const {
   return models;
 }
 
-int64_t BudgetSearch::bytes_to_spend(int64_t other_bytes) const {
+int64_t BudgetSearch::least_bytes() const {
   int64_t least = 0;
   for (const std::vector<Choice>& each : choices_)
     least += std::ranges::min(each, {}, &Choice::bytes).bytes;
+  return least;
+}
+
+int64_t BudgetSearch::fixed_bytes() const {
+  int64_t fixed = footprint_of(model_.models).bytes;
+  for (const Candidate& candidate : candidates_) fixed -= float_bytes(candidate);
+  return fixed;
+}
+
+double BudgetSearch::mean_bits_with(double bits) const {
+  double bytes = 0;
+  for (const Candidate& each : candidates_)
+    bytes += bits / 8 * static_cast<double>(each.weight.shape().count());
+  bytes = std::max(bytes, static_cast<double>(least_bytes())) + static_cast<double>(fixed_bytes());
+  const auto elements = static_cast<double>(footprint_of(model_.models).elements);
+  return std::ceil(800 * bytes / std::max(elements, 1.0)) / 100;
+}
+
+int64_t BudgetSearch::bytes_to_spend(int64_t other_bytes) const {
+  const int64_t least = least_bytes();
   if (options_.size) {
     require_argument(*options_.size >= other_bytes + least,
                      "a size of {} is out of reach: the least is {}", format_bytes(*options_.size),
                      format_bytes(other_bytes + least));
     return *options_.size - other_bytes;
   }
-  const Footprint all = footprint_of(model_.models);
-  int64_t fixed = all.bytes;
-  for (const Candidate& candidate : candidates_) fixed -= float_bytes(candidate);
-  const auto elements = static_cast<double>(all.elements);
+  const int64_t fixed = fixed_bytes();
+  const auto elements = static_cast<double>(footprint_of(model_.models).elements);
   const auto allowed = static_cast<int64_t>(options_.bits.value() * elements / 8);
   require_argument(allowed >= fixed + least,
                    "{} bits a weight are out of reach: the least is {:.2f}", *options_.bits,
-                   std::ceil(800 * static_cast<double>(fixed + least) / elements) / 100);
+                   mean_bits_with(0));
   return allowed - fixed;
 }
 
-void BudgetSearch::drop_narrow_choices(int64_t budget) {
+BudgetSearch::Choices BudgetSearch::without_narrow_choices(int64_t budget) const {
   double elements = 0;
   for (const Candidate& each : candidates_)
     elements += static_cast<double>(each.weight.shape().count());
   const double mean = 8 * static_cast<double>(budget) / std::max(elements, 1.0);
   for (auto narrowest = std::lround(std::min(mean, 6.0)) - kMostBitsBelowMean; narrowest > 1;
        --narrowest) {
-    std::vector<std::vector<Choice>> kept = choices_;
+    Choices kept = choices_;
     int64_t least = 0;
     for (std::vector<Choice>& each : kept) {
       std::erase_if(each, [&](const Choice& it) {
@@ -147,32 +165,34 @@ void BudgetSearch::drop_narrow_choices(int64_t budget) {
       });
       least += std::ranges::min(each, {}, &Choice::bytes).bytes;
     }
-    if (least > budget) continue;
-    choices_ = std::move(kept);
-    return;
+    if (least <= budget) return kept;
   }
+  return choices_;
 }
 
 std::string BudgetSearch::choose(int64_t other_bytes, CalibrationData& data,
                                  const std::string& scratch_folder,
                                  const ProgressCallback& progress) {
   const int64_t budget = bytes_to_spend(other_bytes);
-  drop_narrow_choices(budget);
-  const std::vector<double> sensitivities =
-      measure_sensitivities(model_, candidates_, data, scratch_folder, session_, progress);
+  const Choices choices = without_narrow_choices(budget);
+  if (sensitivities_.empty()) {
+    sensitivities_ =
+        measure_sensitivities(model_, candidates_, data, scratch_folder, session_, progress);
+  }
   std::vector<std::vector<Offer>> offers(candidates_.size());
   for (size_t i = 0; i < candidates_.size(); ++i) {
     report_progress(progress,
                     {"choosing widths", static_cast<int64_t>(i), std::ssize(candidates_)});
-    for (const auto& [scheme, bytes] : choices_[i]) {
+    for (const auto& [scheme, bytes] : choices[i]) {
       const double distortion = scheme ? distortion_of(candidates_[i], *scheme, session_) : 0;
-      offers[i].push_back({bytes, sensitivities[i] * distortion});
+      offers[i].push_back({bytes, sensitivities_[i] * distortion});
     }
   }
-  return write_config(allocate_bytes(offers, budget));
+  return write_config(choices, allocate_bytes(offers, budget));
 }
 
-std::string BudgetSearch::write_config(const std::vector<size_t>& chosen) const {
+std::string BudgetSearch::write_config(const Choices& choices,
+                                       const std::vector<size_t>& chosen) const {
   YAML::Emitter out;
   const auto add = [&](const char* key, auto value) {
     out << YAML::Key << key << YAML::Value << value;
@@ -186,7 +206,7 @@ std::string BudgetSearch::write_config(const std::vector<size_t>& chosen) const 
   out << YAML::EndMap << YAML::Key << "by_name" << YAML::Value << YAML::BeginMap;
   std::set<std::string> written;
   for (size_t i = 0; i < candidates_.size(); ++i) {
-    const std::optional<WeightScheme>& scheme = choices_[i][chosen[i]].scheme;
+    const std::optional<WeightScheme>& scheme = choices[i][chosen[i]].scheme;
     for (const auto& [part, name] : candidates_[i].names) {
       const std::string key = prefix_of_part(model_.models, part) + name;
       if (!written.insert(key).second) continue;

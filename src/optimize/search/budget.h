@@ -22,6 +22,9 @@ class BudgetSearch {
   /// with them, which matters only for a size. Throws at once if no choice is small enough.
   std::string choose(int64_t other_bytes, CalibrationData& data, const std::string& scratch_folder,
                      const ProgressCallback& progress);
+  /// The mean over all weights, if those that may be compressed take about `bits`. The options'
+  /// bits may be changed to this between calls of choose().
+  double mean_bits_with(double bits) const;
 
  private:
   /// Nothing stands for leaving a weight in float.
@@ -30,16 +33,23 @@ class BudgetSearch {
     int64_t bytes;
   };
 
+  /// Those of each candidate.
+  using Choices = std::vector<std::vector<Choice>>;
+
   std::vector<Choice> choices_for(const Candidate& candidate) const;
   int64_t bytes_to_spend(int64_t other_bytes) const;
-  void drop_narrow_choices(int64_t budget);
-  std::string write_config(const std::vector<size_t>& chosen) const;
+  int64_t least_bytes() const;
+  int64_t fixed_bytes() const;
+  Choices without_narrow_choices(int64_t budget) const;
+  std::string write_config(const Choices& choices, const std::vector<size_t>& chosen) const;
 
   const language::Parts& model_;
   const CompressOptions& options_;
   const runtime::SessionOptions& session_;
   std::vector<Candidate> candidates_;
-  std::vector<std::vector<Choice>> choices_;
+  Choices choices_;
+  /// Measured once.
+  std::vector<double> sensitivities_;
 };
 
 }  // namespace russet::optimize

@@ -3,6 +3,7 @@
 #include "analysis/accuracy.h"
 #include "analysis/verdict.h"
 #include "optimize/search/harm_search.h"
+#include "tasks/task_comparer.h"
 
 namespace russet::optimize {
 namespace {
@@ -29,20 +30,21 @@ void validate(const CrossValidation& job, SampleSplitter& samples, Recipe& recip
   std::vector<analysis::Reference> held_out;
   const auto try_on_held_out = [&](const Evidence& before) {
     const Rewritten trial = run_passes(job.model, recipe, before, *session.backend, progress);
-    return analysis::measure_accuracy(trial.model, session, held_out, progress);
+    return tasks::measure_closeness({job.original, job.judging}, trial.model, session, held_out,
+                                    progress);
   };
 
   if (recipe.spares_harmful_layers) {
     choose_open_results(job.model, evidence, samples.to_choose(), session, progress, recipe);
   }
-  std::vector<OutputAccuracy> outputs;
+  tasks::Closeness reached;
   if (has_held_out && (job.is_reported || recipe.spares_harmful_layers)) {
     held_out = analysis::run_references(job.original, session, samples.to_check(), progress);
-    outputs = try_on_held_out(evidence);
+    reached = try_on_held_out(evidence);
   }
   const bool may_need_floats =
       recipe.spares_harmful_layers &&
-      analysis::lowest_snr(outputs).value_or(0) < kUsableSnr + kTrialMargin;
+      analysis::lowest_snr(reached.outputs).value_or(0) < kUsableSnr + kTrialMargin;
   // Such a recipe has no Hessians, which the held-out samples would change.
   const Evidence before = may_need_floats ? evidence : Evidence();
 
@@ -56,11 +58,12 @@ void validate(const CrossValidation& job, SampleSplitter& samples, Recipe& recip
     samples.fill();
     const bool is_changed =
         spare_harmful_layers(job.model, evidence, samples.to_choose(), session, progress, recipe);
-    if (is_changed && has_held_out && job.is_reported) outputs = try_on_held_out(before);
+    if (is_changed && has_held_out && job.is_reported) reached = try_on_held_out(before);
   }
   if (!job.is_reported) return;
   report.samples_held_out = std::ssize(held_out);
-  report.held_out = std::move(outputs);
+  report.held_out = std::move(reached.outputs);
+  report.task = std::move(reached.task);
 }
 
 }  // namespace russet::optimize

@@ -15,6 +15,7 @@ struct CrossValidation {
   /// As the first samples were gathered.
   const analysis::CalibrationOptions& pass;
   bool is_reported;
+  const TaskOptions& judging;
 };
 
 /// Adds the samples that were held out to `evidence`, whose Hessians are `hessians`. If the recipe
