@@ -32,8 +32,8 @@ struct TaskOptions {
   Task task = Task::automatic;
   /// A file with a class's name on each line, in place of the names that the model holds.
   std::string classes;
-  /// The score from which a box counts. By default that is 0.25, or whatever the model's own
-  /// suppression keeps; evaluate() takes every box from 0.001.
+  /// The score from which a box counts. By default that is 0.25, 0.5 for DETR, or whatever the
+  /// model's own suppression keeps; evaluate() takes every box from 0.001.
   std::optional<double> min_score;
 
   RUSSET_FIELDS(task, classes, min_score)

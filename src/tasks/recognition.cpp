@@ -16,7 +16,9 @@
 namespace russet::tasks {
 namespace {
 
+/// The defaults of Ultralytics and of transformers.
 constexpr double kUsualMinScore = 0.25;
+constexpr double kMinScoreOfQueries = 0.5;
 /// More rows than this are a grid of anchors, of which many see each object.
 constexpr int64_t kMostQueries = 1000;
 /// A smaller array is too unlike a photograph to guess anything from.
@@ -264,6 +266,7 @@ class Recogniser {
       const bool has_no_object = count > 1 && std::ssize(names_) != count;
       meaning.layout = has_no_object ? BoxLayout::queries : BoxLayout::sigmoids;
       if (has_no_object) --count;
+      meaning.min_score = options_.min_score.value_or(kMinScoreOfQueries);
       const Tensor floats = scores.tensor.as(DType::fp32);
       meaning.gives_logit =
           std::ranges::any_of(floats.values<float>(), [](float x) { return x < 0 || x > 1; });
