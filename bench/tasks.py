@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
+from torchvision.transforms import functional as transforms
 
 import russet
 from bench import datasets, task_networks
@@ -16,7 +18,8 @@ from bench.artifacts import OUTPUT, Artifacts, argument_parser
 from bench.report import Row, hardware, instruction_set, print_table
 
 GATE = 0.9
-NORMALIZED = ["--resize", "center", "--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225"]
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+NORMALIZED = ["--resize=center", "--mean={},{},{}".format(*MEAN), "--std={},{},{}".format(*STD)]
 
 
 def verdicts(name: str, cache: Path, data: Path) -> Iterator[Row]:
@@ -56,11 +59,18 @@ def measured(*arguments: object) -> tuple[str, float, float]:
     return done.stdout, time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
 
 
+def centre_of(path: Path) -> datasets.Sample:
+    """As torchvision crops and normalizes it."""
+    with Image.open(path) as image:
+        pixels = transforms.to_tensor(transforms.center_crop(image.convert("RGB"), [224, 224]))
+    return {"pixel_values": transforms.normalize(pixels, MEAN, STD)[None].numpy()}
+
+
 def costs(cache: Path, data: Path) -> Iterator[Row]:
     files = Artifacts("resnet50", cache, data)
     images, labels = data / "imagenet/evaluate", datasets.image_labels(data)
     with russet.Model(files.package()) as model:
-        samples = list(datasets.read_samples(files.samples("evaluate")))
+        samples = [centre_of(path) for path in sorted(images.iterdir())]
         start = time.perf_counter()
         top = [model.predict(sample)[OUTPUT].argmax() for sample in samples]
         alone = (time.perf_counter() - start) / len(samples)

@@ -176,6 +176,9 @@ std::string module_of(const ir::Function& function, const ir::Operation& op) {
     std::string_view name = function[op.input(parameter)].name;
     const size_t end = std::min(name.rfind("_weight"), name.rfind("_bias"));
     if (end == std::string_view::npos) continue;
+    // The converter numbers a weight into which it has folded another op.
+    if (name.substr(end).starts_with("_weight_0") || name.substr(end).starts_with("_bias_0"))
+      continue;
     name = name.substr(0, end);
     // torch.export puts this before each parameter.
     if (name.starts_with("p_")) name.remove_prefix(2);

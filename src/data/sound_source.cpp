@@ -19,7 +19,9 @@ std::string state_stem(const std::string& name) {
        {"new_", "next_", "updated_", "output_", "out_", "input_", "in_", "prev_"}) {
     if (stem.starts_with(prefix)) return std::string(stem.substr(prefix.size()));
   }
-  for (const std::string_view suffix : {"_new", "_next", "_output", "_out", "_input", "_in"}) {
+  // coremltools puts the last of these on a reserved word, such as `state`.
+  for (const std::string_view suffix :
+       {"_new", "_next", "_output", "_out", "_input", "_in", "_workaround"}) {
     if (stem.ends_with(suffix)) return std::string(stem.substr(0, stem.size() - suffix.size()));
   }
   // Silero's own exports have `state` and `stateN`, and PyTorch's manual `h0` and `hn`.

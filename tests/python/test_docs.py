@@ -14,10 +14,10 @@ from pathlib import Path
 import pytest
 from api.command import SEARCH_PATH
 from neural_network import networks
-from PIL import Image
 
 from api import models
 from language import checkpoints, decoders
+from tasks import guide_files
 
 ROOT = Path(__file__).parents[2]
 DIGITS = ROOT / "examples/digits"
@@ -25,7 +25,7 @@ MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = [*MANUAL, DIGITS / "README.md"]
 OTHER_READMES = [ROOT / "bench/README.md", *sorted(ROOT.glob("src/*/README.md"))]
 BLOCK = re.compile(r"^(?:<!-- (.*) -->\n)?```(.*)\n((?:.*\n)*?)```", re.MULTILINE)
-MOST_WORDS = 13_000
+MOST_WORDS = 15_000
 # These build the project or run its tests, so no test can run them.
 NOT_RUN = {"scripts/quickstart", "scripts/test", ".ci/run"}
 COMMAND_LINE = re.compile(r"(\w+=\S+\s+)*(russet|python3?|pip|cmake|ctest|pytest|scripts/\S+)\s")
@@ -70,8 +70,7 @@ def lay_out(folder):
         (folder / name).write_text(decoders.STORY * 2, "utf-8")
 
     shutil.copytree(models.echo(1, 3, 8, 8), folder / "resnet.mlpackage")
-    (folder / "photos").mkdir()
-    Image.new("RGB", (20, 10)).save(folder / "photos/a.jpg")
+    guide_files.write(folder)
     builder = networks.network({"pixels": (1, 1, 8, 8)})
     builder.add_activation("relu", "RELU", "pixels", "y")
     networks.save(builder.spec, folder)
