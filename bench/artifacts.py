@@ -12,7 +12,7 @@ import coremltools as ct
 import numpy as np
 import torch
 
-from bench import ort
+from bench import ort, vino
 from bench.datasets import Array, Split, read_samples
 from bench.models import MAX_TOKENS, MODELS
 
@@ -106,7 +106,18 @@ class Artifacts:
             samples = read_samples(self.samples("calibrate"))
             ort.quantize(self.onnx(), samples, self.count("calibrate"), path, recipe)
 
-        return self.cached(f"qdq-{recipe.method}{'-layers' * recipe.layers_only}.onnx", write)
+        options = "-layers" * recipe.layers_only + "-unsigned" * recipe.unsigned
+        return self.cached(f"qdq-{recipe.method}{options}.onnx", write)
+
+    def int4_onnx(self) -> Path:
+        return self.cached("int4.onnx", lambda path: ort.quantize_to_int4(self.onnx(), path))
+
+    def int8_openvino(self) -> Path:
+        def write(folder: Path) -> None:
+            samples = read_samples(self.samples("calibrate"))
+            vino.quantize(self.onnx(), samples, self.count("calibrate"), folder / "model.xml")
+
+        return self.cached("int8-openvino", write) / "model.xml"
 
     def reference(self, count: int | None = None) -> list[Array]:
         """PyTorch's output for the first `count` evaluation samples, or for all."""

@@ -1,4 +1,4 @@
-"""Times loading a model, and loading it and running it once, beside ONNX Runtime."""
+"""The time and memory of loading a model and running it once, beside ONNX Runtime."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ import russet
 from bench import ort
 from bench.artifacts import Artifacts, argument_parser
 from bench.report import Row, hardware, print_table, size_on_disk
-from bench.speed import WORK, Inference, contenders
+from bench.speed import WORK, Inference, onnx_for, package_for
 
 INFERENCES = {name: work for name, work in WORK.items() if isinstance(work, Inference)}
 PEER = "ONNX Runtime"
@@ -28,7 +28,8 @@ def rows(name: str, artifacts: Artifacts, threads: int, rounds: int) -> Iterator
 
     times: dict[str, list[list[float]]] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        package, onnx = contenders(INFERENCES[name], artifacts, Path(scratch))
+        package = package_for(INFERENCES[name], artifacts, Path(scratch))
+        onnx = onnx_for(INFERENCES[name], artifacts)
         for _ in range(rounds):
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 for contender, model, cache in (
@@ -41,13 +42,14 @@ def rows(name: str, artifacts: Artifacts, threads: int, rounds: int) -> Iterator
                 stored = size_on_disk(Path(folder))
 
     for contender, found in times.items():
-        load, total = np.median(found, axis=0)
-        load_ratio, total_ratio = np.median(np.divide(found, times[PEER]), axis=0)
+        load, total, peak = np.median(found, axis=0)
+        load_ratio, total_ratio, _ = np.median(np.divide(found, times[PEER]), axis=0)
         yield {
             "Contender": contender,
             "Load, ms": f"{load:.1f}",
             "Load and first run, ms": f"{total:.1f}",
             "Ratios": "" if contender == PEER else f"{load_ratio:.2f}, {total_ratio:.2f}",
+            "Peak, MiB": f"{peak:.0f}",
             "Cached, MiB": f"{stored / 2**20:.1f}" if contender == "Russet, warm" else "",
         }
 

@@ -1,5 +1,6 @@
-"""Loads a model and runs it once. Prints the milliseconds to load, and to load and run.
+"""Loads a model and runs it once.
 
+Prints the milliseconds to load and to load and run, and the MiB by which the peak resident size rose.
 Arguments: MODEL SAMPLE THREADS [CACHE]
 """
 
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import russet
+from bench.report import peak_mebibytes
 
 
 def main() -> None:
@@ -20,16 +22,16 @@ def main() -> None:
     if model.suffix == ".onnx":
         from bench import ort
 
-        start = time.perf_counter()
+        before, start = peak_mebibytes(), time.perf_counter()
         session = ort.session(model, threads)
         loaded = time.perf_counter()
         session.run(None, sample)
     else:
-        start = time.perf_counter()
+        before, start = peak_mebibytes(), time.perf_counter()
         ours = russet.Model(model, threads=threads)
         loaded = time.perf_counter()
         ours.predict(sample)
-    print(1000 * (loaded - start), 1000 * (time.perf_counter() - start))
+    print(1000 * (loaded - start), 1000 * (time.perf_counter() - start), peak_mebibytes() - before)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import transformers
 from torch import nn
 
 from bench import datasets
+from bench.convolutional import Detector, UNet
 from bench.datasets import Sample, Split
 from bench.networks import MASKED, CachedGpt2, OneOutput, TextEncoder, settled
 
@@ -71,14 +72,22 @@ def _timm(name: str) -> Definition:
     )
 
 
-def _mobilenet_v2() -> Definition:
-    """With random weights, so it serves for timing alone."""
+def _untrained(make: Callable[[], nn.Module], side: int = 224) -> Definition:
+    """With random weights and inputs, so it serves for timing alone."""
 
     def network() -> nn.Module:
         torch.manual_seed(0)
-        return settled(torchvision.models.mobilenet_v2())
+        return settled(make(), side)
 
-    return Definition(network, _IMAGENET_PIXELS)
+    return Definition(network, _noise("pixel_values", 1, 3, side, side))
+
+
+def _noise(name: str, *shape: int) -> Sampler:
+    def samples(_: Path, split: Split) -> Iterator[Sample]:
+        for x in datasets.random_source(split).standard_normal((4, *shape), np.float32):
+            yield {name: x}
+
+    return samples
 
 
 def _tokens(name: str, **options: Any) -> Sampler:
@@ -125,7 +134,7 @@ def _whisper_encoder() -> Definition:
     )
 
 
-def _linear_stack() -> Definition:
+def _linear_stack(rows: int) -> Definition:
     def network() -> nn.Module:
         torch.manual_seed(0)
         layers = [nn.Linear(2048, 2048) for _ in range(8)]
@@ -133,11 +142,7 @@ def _linear_stack() -> Definition:
             nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear")
         return nn.Sequential(*layers)
 
-    def samples(_: Path, split: Split) -> Iterator[Sample]:
-        for x in datasets.random_source(split).standard_normal((4, 1, 2048), np.float32):
-            yield {"x": x}
-
-    return Definition(network, samples)
+    return Definition(network, _noise("x", 1, rows, 2048))
 
 
 def gpt2_inputs(new_tokens: list[int], past: int) -> Sample:
@@ -165,14 +170,19 @@ def _distilgpt2() -> Definition:
     )
 
 
-MODELS = {
+# Chosen after the kernels were tuned.
+UNTUNED: dict[str, Definition] = {}
+MODELS = UNTUNED | {
     "resnet18": _timm("resnet18.a1_in1k"),
     "mobilenetv3": _timm("mobilenetv3_large_100.ra_in1k"),
     "efficientnet": _timm("efficientnet_b0.ra_in1k"),
     "resnet50": _image_classifier("microsoft/resnet-50", _IMAGENET_PIXELS),
     "distilbert": _distilbert(),
-    "linear": _linear_stack(),
-    "mobilenetv2": _mobilenet_v2(),
+    "linear": _linear_stack(1),
+    "linear128": _linear_stack(128),
+    "mobilenetv2": _untrained(torchvision.models.mobilenet_v2),
+    "yolo": _untrained(Detector, 640),
+    "unet": _untrained(UNet, 256),
     "whisper": _whisper_encoder(),
     "vit": _image_classifier(
         "google/vit-base-patch16-224", _pixels(mean=0.5, std=0.5), transformer=True

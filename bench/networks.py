@@ -67,11 +67,11 @@ class CachedGpt2(nn.Module):
         return self.model.lm_head(body.ln_f(x))
 
 
-def settled(model: nn.Module) -> nn.Module:
+def settled(model: nn.Module, side: int) -> nn.Module:
     """Fits an untrained image model's batch norms, which would let its activations fade away."""
     with torch.no_grad():
         for norm in model.modules():
             if isinstance(norm, nn.BatchNorm2d):
                 norm.momentum = 1.0
-        model.train()(torch.randn(4, 3, 224, 224))
+        model.train()(torch.randn(1, 3, side, side))
     return model

@@ -10,7 +10,7 @@ import russet
 from bench.artifacts import OUTPUT, Artifacts, argument_parser
 from bench.datasets import read_samples
 from bench.report import Row, hardware, print_table, snr
-from bench.speed import milliseconds, take_turns
+from bench.turns import milliseconds, take_turns
 
 SAMPLES = 20
 PRECISIONS: tuple[Literal["fp16", "fp32"], ...] = ("fp32", "fp16")
@@ -45,13 +45,11 @@ def speed(
     ):
         for model in (network, program) * 3:
             model.predict(sample)
-        return take_turns(
-            lambda: milliseconds(lambda: network.predict(sample)),
-            lambda: milliseconds(lambda: program.predict(sample)),
-            rounds,
-            "ms",
-            ("NeuralNetwork", "ML Program"),
-        )
+        timers = {
+            "NeuralNetwork": lambda: milliseconds(lambda: network.predict(sample)),
+            "ML Program": lambda: milliseconds(lambda: program.predict(sample)),
+        }
+        return take_turns(timers, rounds, "ms")
 
 
 def main() -> None:

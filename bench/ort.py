@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import onnx
 import onnxruntime
 from onnxruntime import quantization
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 from bench.datasets import Sample
 
@@ -38,6 +39,8 @@ class Recipe(NamedTuple):
     layers_only: bool = False
     # How many samples' tensors it holds at once; 0 for all.
     stride: int = 0
+    # Its kernels for uint8 activations are the faster ones on x86, and can saturate.
+    unsigned: bool = False
 
 
 class _Reader(quantization.CalibrationDataReader):
@@ -58,7 +61,7 @@ class _Reader(quantization.CalibrationDataReader):
 def quantize(
     model: Path, samples: Iterable[Sample], count: int, output: Path, recipe: Recipe
 ) -> None:
-    """int8 activations and per-channel int8 weights, in the QDQ format, from `count` samples."""
+    """8-bit activations and per-channel int8 weights, in the QDQ format, from `count` samples."""
     options: dict[str, Any] = {"extra_options": {"CalibStridedMinMax": recipe.stride}}
     if recipe.layers_only:
         graph = onnx.load(model).graph
@@ -77,8 +80,15 @@ def quantize(
         _Reader(samples, count),
         quant_format=quantization.QuantFormat.QDQ,
         per_channel=True,
-        activation_type=quantization.QuantType.QInt8,
+        activation_type=quantization.QuantType["QUInt8" if recipe.unsigned else "QInt8"],
         weight_type=quantization.QuantType.QInt8,
         calibrate_method=quantization.CalibrationMethod[recipe.method],
         **options,
     )
+
+
+def quantize_to_int4(model: Path, output: Path) -> None:
+    """MatMulNBits, on symmetric blocks of 32, with fp32 arithmetic."""
+    quantizer = MatMulNBitsQuantizer(onnx.load(model), block_size=32, is_symmetric=True)
+    quantizer.process()
+    onnx.save(quantizer.model.model, output)

@@ -48,7 +48,7 @@ def measure(network: torch.nn.Module, images: list[torch.Tensor], precision: str
 
 def main() -> None:
     torch.manual_seed(0)
-    network = settled(torchvision.models.mobilenet_v3_small()).eval()
+    network = settled(torchvision.models.mobilenet_v3_small(), 224).eval()
     images = list(torch.randn(SAMPLES, 1, 3, 224, 224))
     print(hardware())
     print_table(

@@ -1,146 +1,132 @@
-"""Times Russet and ONNX Runtime in turn on the same weights, and prints the ratios."""
+"""Times Russet and its peers in turn on the same weights, and prints the ratios."""
 
 import subprocess
 import sys
 import tempfile
-import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 import russet
-from bench import ort
+from bench import ort, vino
 from bench.artifacts import OUTPUT, Artifacts, argument_parser
-from bench.datasets import read_samples
-from bench.report import Row, hardware, print_table, snr
+from bench.datasets import Array, Sample, read_samples
+from bench.models import UNTUNED
+from bench.report import Row, hardware, instruction_set, print_table, snr
+from bench.turns import milliseconds, take_turns
 
-TURN_SECONDS = 0.1
+Runner = Callable[[Sample], Array]
 
 
 class Inference(NamedTuple):
     model: str
     form: str = "fp16"
+    # For W8A8. Like the peers, `minmax` leaves no layer in float.
+    method: str = "minmax"
+    # Whether the only peer is Russet itself, on the fp16 model.
+    against_float: bool = False
 
 
 class Quantization(NamedTuple):
     model: str
     samples: int
-    check: bool = False
-    method: str = "minmax"
-    # For ONNX Runtime: see ort.Recipe.
-    stride: int = 0
+    method: str = "auto"
 
 
+TUNED = ("resnet50", "mobilenetv2", "mobilenetv3", "efficientnet", "yolo", "unet")
 WORK: dict[str, Inference | Quantization] = {
-    "resnet50": Inference("resnet50"),
-    "mobilenetv2": Inference("mobilenetv2"),
-    "distilbert": Inference("distilbert"),
-    "whisper": Inference("whisper"),
+    **{name: Inference(name) for name in (*TUNED, "distilbert", "vit", "whisper", *UNTUNED)},
+    "resnet50-w8a8": Inference("resnet50", "w8a8"),
+    "mobilenetv3-w8a8": Inference("mobilenetv3", "w8a8"),
+    "mobilenetv3-w8a8-float": Inference("mobilenetv3", "w8a8", against_float=True),
+    "mobilenetv3-auto-float": Inference("mobilenetv3", "w8a8", "auto", against_float=True),
     "linear": Inference("linear"),
     "linear-int4": Inference("linear", "int4"),
-    "resnet50-w8a8": Inference("resnet50", "w8a8"),
-    "quantize-resnet50": Quantization("resnet50", 32),
-    "quantize-resnet50-checked": Quantization("resnet50", 32, check=True),
-    "quantize-resnet50-320": Quantization("resnet50", 320),
-    "quantize-resnet50-percentile": Quantization("resnet50", 32, method="percentile"),
-    "quantize-resnet50-strided": Quantization("resnet50", 32, method="percentile", stride=4),
-    "quantize-resnet50-auto": Quantization("resnet50", 32, method="auto"),
-    "quantize-linear": Quantization("linear", 4),
+    "linear128-int4": Inference("linear128", "int4"),
+    "quantize-resnet50": Quantization("resnet50", 100),
+    "quantize-resnet50-minmax": Quantization("resnet50", 100, "minmax"),
 }
 
 
-def take_turns(
-    ours: Callable[[], float],
-    theirs: Callable[[], float],
-    rounds: int,
-    unit: str,
-    names: tuple[str, str] = ("Russet", "ONNX Runtime"),
-) -> Row:
-    """Each round times both, so a drift in the machine's speed cancels in that round's ratio."""
-    times: dict[Callable[[], float], list[float]] = {ours: [], theirs: []}
-    for index in range(rounds):
-        for contender in (ours, theirs) if index % 2 else (theirs, ours):
-            times[contender].append(contender())
-    ratios = [a / b for a, b in zip(times[ours], times[theirs], strict=True)]
-    return {
-        f"{names[0]}, {unit}": f"{median(times[ours]):.2f}",
-        f"{names[1]}, {unit}": f"{median(times[theirs]):.2f}",
-        "Ratio": f"{median(ratios):.2f}",
-        "Range": f"{min(ratios):.2f} to {max(ratios):.2f}",
-    }
+def package_for(work: Inference, artifacts: Artifacts, scratch: Path) -> Path:
+    if work.form != "w8a8":
+        return artifacts.int4_package() if work.form == "int4" else artifacts.package()
+    quantized = scratch / "w8a8.mlpackage"
+    calibration = read_samples(artifacts.samples("calibrate"), 16)
+    russet.quantize(artifacts.package(), calibration, quantized, method=work.method, check=False)
+    return quantized
 
 
-def milliseconds(run: Callable[[], object]) -> float:
-    """The median of as many runs as fill a turn."""
-    times: list[float] = []
-    while sum(times) < TURN_SECONDS:
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return 1000 * median(times)
-
-
-def contenders(work: Inference, artifacts: Artifacts, scratch: Path) -> tuple[Path, Path]:
+def onnx_for(work: Inference, artifacts: Artifacts) -> Path:
     if work.form == "w8a8":
-        quantized = scratch / "w8a8.mlpackage"
-        calibration = read_samples(artifacts.samples("calibrate"), 8)
-        russet.quantize(artifacts.package(), calibration, quantized, method="minmax", check=False)
-        return quantized, artifacts.qdq_onnx(ort.Recipe())
-    package = artifacts.int4_package() if work.form == "int4" else artifacts.package()
-    return package, artifacts.onnx()
+        return artifacts.qdq_onnx(ort.Recipe(unsigned=True))
+    return artifacts.int4_onnx() if work.form == "int4" else artifacts.onnx()
 
 
-def time_inference(work: Inference, artifacts: Artifacts, threads: int, rounds: int) -> Row:
+def russet_runner(package: Path, threads: int) -> Runner:
+    model = russet.Model(package, threads=threads)
+    return lambda sample: model.predict(sample)[OUTPUT]
+
+
+def peers_for(work: Inference, artifacts: Artifacts, threads: int) -> dict[str, Runner]:
+    if work.against_float:
+        return {"Russet in float": russet_runner(artifacts.package(), threads)}
+    session = ort.session(onnx_for(work, artifacts), threads)
+    peers: dict[str, Runner] = {"ONNX Runtime": lambda sample: session.run(None, sample)[0]}
+    if work.form != "int4":
+        model = artifacts.int8_openvino() if work.form == "w8a8" else artifacts.onnx()
+        peers["OpenVINO"] = vino.runner(model, threads)
+    return peers
+
+
+def time_inference(work: Inference, artifacts: Artifacts, args: Namespace) -> Iterator[Row]:
     sample = next(read_samples(artifacts.samples("calibrate")))
     with tempfile.TemporaryDirectory() as scratch:
-        package, onnx = contenders(work, artifacts, Path(scratch))
-        session = ort.session(onnx, threads)
-        with russet.Model(package, threads=threads) as model:
-            for _ in range(3):
-                ours, theirs = model.predict(sample)[OUTPUT], session.run(None, sample)[0]
-            times = take_turns(
-                lambda: milliseconds(lambda: model.predict(sample)),
-                lambda: milliseconds(lambda: session.run(None, sample)),
-                rounds,
-                "ms",
-            )
-    return {**times, "SNR between them, dB": f"{snr([ours], [theirs]):.0f}"}
+        package = package_for(work, artifacts, Path(scratch))
+        for threads in args.threads:
+            runners = {"Russet": russet_runner(package, threads)}
+            runners |= peers_for(work, artifacts, threads)
+            for _ in range(2):
+                ours, *theirs = (run(sample) for run in runners.values())
+            timers = {
+                name: partial(milliseconds, partial(run, sample)) for name, run in runners.items()
+            }
+            yield {
+                "Threads": threads,
+                "SNR, dB": f"{max(snr([ours], [each]) for each in theirs):.0f}",
+                **take_turns(timers, args.rounds, "ms"),
+            }
 
 
-def time_quantization(work: Quantization, artifacts: Artifacts, threads: int, rounds: int) -> Row:
-    options = [f"--count={work.samples}", f"--threads={threads}", *["--check"] * work.check]
-    options += [f"--method={work.method}", f"--stride={work.stride}"]
-    samples, package, onnx = artifacts.samples("calibrate"), artifacts.package(), artifacts.onnx()
-    peaks = {package: 0.0, onnx: 0.0}
+def time_quantization(work: Quantization, artifacts: Artifacts, args: Namespace) -> Iterator[Row]:
+    models = {
+        "Russet": artifacts.package(),
+        "ONNX Runtime": artifacts.onnx(),
+        "NNCF": artifacts.onnx(),
+    }
+    peaks: dict[str, str] = {}
 
-    def seconds(model: Path) -> float:
-        command = [sys.executable, "-m", "bench.quantize_once", str(model), str(samples), *options]
-        # ONNX Runtime prints its progress before these.
+    def seconds(quantizer: str, threads: int) -> float:
+        command = [sys.executable, "-m", "bench.quantize_once", quantizer, str(models[quantizer])]
+        command += [str(artifacts.samples("calibrate")), f"--method={work.method}"]
+        command += [f"--count={work.samples}", f"--threads={threads}"]
+        # The peers print their progress before these.
         taken, peak = map(float, subprocess.check_output(command).split()[-2:])
-        peaks[model] = max(peaks[model], peak)
+        peaks[f"{quantizer}, MiB"] = f"{peak:.0f}"
         return taken
 
-    return {
-        **take_turns(lambda: seconds(package), lambda: seconds(onnx), rounds, "s"),
-        "Russet, MiB": f"{peaks[package]:.1f}",
-        "ONNX Runtime, MiB": f"{peaks[onnx]:.1f}",
-    }
+    for threads in args.threads:
+        timers = {name: partial(seconds, name, threads) for name in models}
+        yield {"Threads": threads, **take_turns(timers, args.quantize_rounds, "s"), **peaks}
 
 
-def rows(kind: type, args: Namespace) -> Iterator[Row]:
+def rows(kind: type, measure: Callable[..., Iterator[Row]], args: Namespace) -> Iterator[Row]:
     for name in args.only:
-        work = WORK[name]
-        if not isinstance(work, kind):
-            continue
-        artifacts = Artifacts(work.model, args.cache, args.data)
-        for threads in args.threads:
-            if isinstance(work, Inference):
-                figures = time_inference(work, artifacts, threads, args.rounds)
-            else:
-                figures = time_quantization(work, artifacts, threads, args.quantize_rounds)
-            yield {"Work": name, "Threads": threads, **figures}
+        if isinstance(work := WORK[name], kind):
+            artifacts = Artifacts(WORK[name].model, args.cache, args.data)
+            yield from ({"Work": name, **row} for row in measure(work, artifacts, args))
 
 
 def main() -> None:
@@ -149,9 +135,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--quantize-rounds", type=int, default=3)
     args = parser.parse_args()
-    print(f"{hardware()}; Russet {russet.__version__}, ONNX Runtime {ort.VERSION}")
-    print_table("Inference, batch 1", rows(Inference, args))
-    print_table("Quantization, each run in a fresh process", rows(Quantization, args))
+    print(f"{hardware()}, {instruction_set()}; Russet {russet.__version__},", end=" ")
+    print(f"ONNX Runtime {ort.VERSION}, OpenVINO {vino.VERSION}")
+    print_table("Inference, batch 1", rows(Inference, time_inference, args))
+    print_table("Quantization, in fresh processes", rows(Quantization, time_quantization, args))
 
 
 if __name__ == "__main__":
