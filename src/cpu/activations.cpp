@@ -58,7 +58,51 @@ Activation gelu_of(const ops::Call& call) {
                             {"EXACT", "TANH_APPROXIMATION", "SIGMOID_APPROXIMATION"})];
 }
 
+/// A hard swish is written as `value` times its `sigmoid_hard`.
+std::optional<ActivationOps> hard_swish_of(const Lowering& plan, ir::ValueId value) {
+  const auto readers = plan.consumers(value);
+  if (readers.size() != 2 || readers[0]->type != "sigmoid_hard" || readers[1]->type != "mul" ||
+      plan.sole_consumer(readers[0]->outputs[0]) != readers[1]) {
+    return std::nullopt;
+  }
+  const ops::Call gate(plan.scope(), *readers[0]);
+  return {{{Kind::hard_swish, gate.real("alpha"), gate.real("beta"), -kInfinity},
+           {readers[0], readers[1]}}};
+}
+
+/// The activation that starts with an op. coremltools starts PyTorch's hard swish with a threshold.
+std::optional<ActivationOps> activation_from(const Lowering& plan, const ir::Operation& op) {
+  const std::optional<Activation> own = activation_of(ops::Call(plan.scope(), op));
+  if (!own) return std::nullopt;
+  if (own->kind == Kind::thresholded_relu) {
+    if (std::optional<ActivationOps> swish = hard_swish_of(plan, op.outputs[0])) {
+      swish->activation.threshold = own->alpha;
+      swish->ops.insert(swish->ops.begin(), &op);
+      return swish;
+    }
+  }
+  return {{*own, {&op}}};
+}
+
+void emit_activation(ir::ValueId input, const Activation& activation, ir::ValueId output,
+                     Lowering& plan) {
+  const Layout layout = plan.layout_of(input);
+  const int64_t count = plan.scope().shape(output).count();
+  const PlannedSource x(plan, input, layout);
+  const PlannedSink y(plan, output, layout);
+  plan.emit(
+      [=](const Frame& frame) {
+        kernels::activate(activation, x.in(frame), y.in(frame), count, frame.pool);
+      },
+      count);
+}
+
 }  // namespace
+
+ir::ValueId ActivationOps::absorb(Lowering& plan) const {
+  for (const ir::Operation* op : ops) plan.absorb(*op);
+  return result();
+}
 
 std::optional<Activation> activation_of(const ops::Call& call) {
   if (!call.has("x") || !is_float(call.dtype("x"))) return std::nullopt;
@@ -75,10 +119,9 @@ std::optional<Activation> activation_of(const ops::Call& call) {
   return std::nullopt;
 }
 
-std::optional<Activation> activation_after(const Lowering& plan, ir::ValueId value) {
+std::optional<ActivationOps> activation_after(const Lowering& plan, ir::ValueId value) {
   const ir::Operation* consumer = plan.sole_consumer(value);
-  if (consumer == nullptr) return std::nullopt;
-  return activation_of(ops::Call(plan.scope(), *consumer));
+  return consumer != nullptr ? activation_from(plan, *consumer) : hard_swish_of(plan, value);
 }
 
 ir::ValueId absorb_consumer(Lowering& plan, ir::ValueId value) {
@@ -88,19 +131,12 @@ ir::ValueId absorb_consumer(Lowering& plan, ir::ValueId value) {
 }
 
 void emit_activation(const ops::Call& call, const Activation& activation, Lowering& plan) {
-  const Layout layout = plan.layout_of(call.input("x"));
-  const int64_t count = call.output_shape().count();
-  const PlannedSource x(plan, call.input("x"), layout);
-  const PlannedSink y(plan, call.output(), layout);
-  plan.emit(
-      [=](const Frame& frame) {
-        kernels::activate(activation, x.in(frame), y.in(frame), count, frame.pool);
-      },
-      count);
+  emit_activation(call.input("x"), activation, call.output(), plan);
 }
 
 void bind_activation(const ops::Call& call, Lowering& plan) {
-  emit_activation(call, activation_of(call).value(), plan);
+  const ActivationOps found = activation_from(plan, call.op()).value();
+  emit_activation(call.input("x"), found.activation, found.absorb(plan), plan);
 }
 
 }  // namespace russet::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "cpu/kernels/activation.h"
 #include "cpu/lowering.h"
@@ -11,8 +12,19 @@ namespace russet::cpu {
 /// routine for it.
 std::optional<kernels::Activation> activation_of(const ops::Call& call);
 
-/// The same for the one op that reads `value`, if a fused kernel may skip `value`.
-std::optional<kernels::Activation> activation_after(const Lowering& plan, ir::ValueId value);
+/// Ops that together apply one activation.
+struct ActivationOps {
+  kernels::Activation activation;
+  std::vector<const ir::Operation*> ops;
+
+  bool is_clamp() const { return activation.kind == kernels::Activation::Kind::clamp; }
+  ir::ValueId result() const { return ops.back()->outputs[0]; }
+  /// Returns the result.
+  ir::ValueId absorb(Lowering& plan) const;
+};
+
+/// The activation that is all that reads `value`, if a fused kernel may skip `value`.
+std::optional<ActivationOps> activation_after(const Lowering& plan, ir::ValueId value);
 
 /// Absorbs the one op that reads `value`, and returns its output.
 ir::ValueId absorb_consumer(Lowering& plan, ir::ValueId value);

@@ -46,9 +46,9 @@ ir::ValueId PlannedEpilogue::absorb_steps(Lowering& plan, ir::ValueId value, con
     value = absorb_consumer(plan, value);
   }
   const auto activation = activation_after(plan, value);
-  if (activation && activation->kind != kernels::Activation::Kind::clamp) {  // A sink clamps.
-    epilogue_.activation = *activation;
-    value = absorb_consumer(plan, value);
+  if (activation && !activation->is_clamp()) {  // A sink clamps.
+    epilogue_.activation = activation->activation;
+    value = activation->absorb(plan);
   }
   return value;
 }

@@ -85,11 +85,10 @@ class Lowerer final : public Lowering {
            !observed_.contains(value) && !guessed_.contains(value);
   }
 
-  const ir::Operation* sole_consumer(ir::ValueId value) const override {
-    const auto consumers = options_.uses.consumers(value);
-    if (!is_fusable(value) || consumers.size() != 1) return nullptr;
-    return ops_.contains(consumers[0]) && !absorbed_.contains(consumers[0]) ? consumers[0]
-                                                                            : nullptr;
+  std::span<const ir::Operation* const> consumers(ir::ValueId value) const override {
+    const auto all = options_.uses.consumers(value);
+    const auto is_free = [&](auto* op) { return ops_.contains(op) && !absorbed_.contains(op); };
+    return is_fusable(value) && std::ranges::all_of(all, is_free) ? all : all.first(0);
   }
 
   const ir::Operation* next(const ir::Operation& op) const override {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -114,8 +115,13 @@ class Lowering {
   /// Whether a fused kernel may skip the value: precision is not strict, and the value is neither
   /// observed nor needed after this plan.
   virtual bool is_fusable(ir::ValueId value) const = 0;
-  /// The one op that reads a fusable value, if there is just one.
-  virtual const ir::Operation* sole_consumer(ir::ValueId value) const = 0;
+  /// The ops that read a fusable value, if all of them could be absorbed; else none.
+  virtual std::span<const ir::Operation* const> consumers(ir::ValueId value) const = 0;
+  /// Null unless there is just one.
+  const ir::Operation* sole_consumer(ir::ValueId value) const {
+    const auto all = consumers(value);
+    return all.size() == 1 ? all[0] : nullptr;
+  }
   /// The op directly after `op`, if that is in this plan.
   virtual const ir::Operation* next(const ir::Operation& op) const = 0;
   /// Whether read() can give the value yet.

@@ -34,14 +34,14 @@ PlannedSource::PlannedSource(Lowering& plan, ir::ValueId value, const Layout& la
 
 PlannedSink::PlannedSink(Lowering& plan, ir::ValueId value, const Layout& layout) {
   const auto activation = activation_after(plan, value);
-  const bool clamps = activation && activation->kind == kernels::Activation::Kind::clamp;
+  const bool clamps = activation && activation->is_clamp();
   if (clamps) value = absorb_consumer(plan, value);
   const auto encoding = encoding_if("quantize", plan.sole_consumer(value), plan);
   if (encoding) value = absorb_consumer(plan, value);
   *this = PlannedSink(plan, value, layout, encoding.value_or(kernels::Encoding()));
   if (clamps) {
-    sink_.low = activation->alpha;
-    sink_.high = activation->beta;
+    sink_.low = activation->activation.alpha;
+    sink_.high = activation->activation.beta;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "cpu/windows.h"
 
+#include "ops/window.h"
+
 namespace russet::cpu {
 namespace {
 
@@ -15,6 +17,15 @@ Shape scaled_strides(const Window& window, const Shape& strides, int64_t WindowA
 }
 
 }  // namespace
+
+Convolution::Convolution(const ops::Call& call)
+    : weight(call.shape("weight")),
+      sliding{call.shape("x")[0], call.shape("x")[1], ops::sliding_window(call, weight.slice(2))},
+      groups(call.integer("groups")),
+      pixels(sliding.batch * volume(sliding.window, &WindowAxis::output)),
+      depth(weight.slice(1).count()),
+      flops(product_flops(pixels, weight.count())),
+      layout(Layout::channels_last(weight.rank())) {}
 
 Shape padded_shape(const kernels::Sliding& sliding) {
   Shape shape = {sliding.batch, sliding.channels};

@@ -5,6 +5,21 @@
 
 namespace russet::cpu {
 
+/// A convolution's sizes. Its output has the channels last.
+struct Convolution {
+  explicit Convolution(const ops::Call& call);
+
+  bool is_depthwise() const { return weight[0] == groups && weight[1] == 1 && groups > 1; }
+
+  Shape weight;
+  kernels::Sliding sliding;
+  int64_t groups;
+  int64_t pixels;
+  int64_t depth;
+  int64_t flops;
+  Layout layout;
+};
+
 /// [batch, channels, depth, height, width] of a window's input, with its padding.
 Shape padded_shape(const kernels::Sliding& sliding);
 

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "cpu/bindings.h"
+#include "cpu/depthwise.h"
 #include "cpu/epilogues.h"
 #include "cpu/integer_products.h"
 #include "cpu/kernels/copy.h"
@@ -12,26 +13,6 @@ namespace russet::cpu {
 namespace {
 
 using kernels::Sliding;
-
-/// A convolution's sizes. Its output has the channels last.
-struct Convolution {
-  explicit Convolution(const ops::Call& call)
-      : weight(call.shape("weight")),
-        sliding{call.shape("x")[0], call.shape("x")[1], ops::sliding_window(call, weight.slice(2))},
-        groups(call.integer("groups")),
-        pixels(sliding.batch * volume(sliding.window, &WindowAxis::output)),
-        depth(weight.slice(1).count()),
-        flops(product_flops(pixels, weight.count())),
-        layout(Layout::channels_last(weight.rank())) {}
-
-  Shape weight;
-  Sliding sliding;
-  int64_t groups;
-  int64_t pixels;
-  int64_t depth;
-  int64_t flops;
-  Layout layout;
-};
 
 /// A buffer with the strides of [batch, channels, depth, height, width].
 struct Image {
@@ -137,39 +118,29 @@ void emit_narrow(const ops::Call& call, const Convolution& conv, const PlannedEp
       conv.flops);
 }
 
-void emit_depthwise(const ops::Call& call, const Convolution& conv, const PlannedEpilogue& epilogue,
-                    Lowering& plan) {
-  Shape filters_last = Layout().order(conv.weight.rank()).slice(1);
-  filters_last.push_back(0);
-  const In<float> weights = plan.read<float>(call.input("weight"), Layout(filters_last));
-  const In<float> x = plan.read<float>(call.input("x"), conv.layout);
-  plan.emit(
-      [=](const Frame& frame) {
-        kernels::convolve_depthwise(conv.sliding, frame[x], frame[weights], epilogue.in(frame),
-                                    frame.pool);
-      },
-      conv.flops);
-}
-
 void emit_winograd(const ops::Call& call, const Convolution& conv, const PlannedWeights& weights,
                    const PlannedEpilogue& epilogue, Lowering& plan) {
   const In<float> x = plan.read<float>(call.input("x"), conv.layout);
   const auto scratch = plan.scratch<float>(kernels::winograd_scratch(conv.sliding, plan.threads()));
   plan.emit(
       [=](const Frame& frame) {
-        kernels::convolve_winograd(conv.sliding, conv.weight[0], frame[x], weights.in(frame),
-                                   epilogue.in(frame), frame[scratch], frame.pool);
+        kernels::convolve_winograd(conv.sliding,
+                                   {.depth = conv.depth,
+                                    .columns = conv.weight[0],
+                                    .inputs = {frame[x]},
+                                    .weights = weights.in(frame),
+                                    .epilogue = epilogue.in(frame)},
+                                   frame[scratch], frame.pool);
       },
       conv.flops);
 }
 
 void bind_conv(const ops::Call& call, Lowering& plan) {
   const Convolution conv(call);
+  if (conv.is_depthwise()) return emit_depthwise(call, conv, plan);
   if (emit_integer_product(call, conv.sliding, conv.groups, conv.layout, plan)) return;
+  if (emit_expansion_and_depthwise(call, conv, plan)) return;
   const PlannedEpilogue epilogue(plan, call, conv.layout, conv.weight[0]);
-  if (conv.weight[0] == conv.groups && conv.weight[1] == 1 && conv.groups > 1) {
-    return emit_depthwise(call, conv, epilogue, plan);
-  }
   if (conv.groups == 1 &&
       kernels::suits_narrow(conv.weight[0], adjacent_taps(conv) * conv.sliding.channels)) {
     return emit_narrow(call, conv, epilogue, plan);

@@ -43,6 +43,7 @@ void activate_floats(const Activation& activation, const float* from, float* to,
     RUSSET_CASE(elu, hn::IfThenElse(x < splat(0), splat(alpha) * hn::Expm1(kFloats, x), x));
     RUSSET_CASE(sigmoid, sigmoid(x));
     RUSSET_CASE(sigmoid_hard, clamp(hn::MulAdd(splat(alpha), x, splat(beta)), splat(0), splat(1)));
+    RUSSET_CASE(hard_swish, hard_swish(x, alpha, beta, activation.threshold));
     RUSSET_CASE(silu, gated(x, splat(alpha) * x));
     RUSSET_CASE(gelu, gelu(x));
     // (1 + tanh(u)) / 2 is sigmoid(2 u), and here u = sqrt(2 / pi) (x + 0.044715 x^3).

@@ -18,6 +18,7 @@ struct Activation {
     elu,               ///< x < 0 ? alpha (e^x - 1) : x
     sigmoid,
     sigmoid_hard,  ///< min(max(alpha x + beta, 0), 1)
+    hard_swish,    ///< x < threshold ? 0 : x sigmoid_hard(x)
     silu,          ///< x sigmoid(alpha x)
     gelu,
     gelu_tanh,
@@ -41,6 +42,7 @@ struct Activation {
   Kind kind = Kind::none;
   float alpha = 0;
   float beta = 0;
+  float threshold = 0;
 };
 
 /// Works on this thread, and perhaps in place. With `rounds` the results are rounded to fp16.

@@ -35,6 +35,25 @@ inline int64_t row_grain(int64_t work) { return ceil_div(1 << 15, std::max<int64
 void convolve_depthwise(const Sliding& sliding, const float* x, const float* weights,
                         const Epilogue& epilogue, ThreadPool& pool);
 
+/// A depthwise convolution of images, a few channels and rows at a time.
+struct DepthwiseBands {
+  Sliding sliding;
+  /// With the epilogue's `scales`, these are codes, whose own scale is left to those.
+  Source x;
+  /// If set, this makes the input as it is needed, in place of `x`. Its rows are the pixels, and
+  /// of its epilogue only the bias, the activation and the clamp count.
+  const Product* expansion = nullptr;
+  /// [taps, channels]
+  const float* weights = nullptr;
+  Epilogue epilogue;
+};
+
+/// Whether convolve_bands() can do the work. It is then faster than convolve_depthwise().
+bool suits_bands(const Sliding& sliding);
+/// In floats.
+int64_t bands_scratch(const Sliding& sliding, int threads);
+void convolve_bands(const DepthwiseBands& work, float* scratch, ThreadPool& pool);
+
 /// Whether convolve_narrow() can do the work, and does it faster than multiply().
 bool suits_narrow(int64_t filters, int64_t run);
 /// A product with few columns, in which each step of the depth is a run of neighbouring inputs. The
@@ -50,10 +69,12 @@ void gather_taps(const Sliding& sliding, int64_t groups, const float* taps,
 bool suits_winograd(const Sliding& sliding, int64_t filters);
 /// In floats.
 int64_t winograd_scratch(const Sliding& sliding, int threads);
-/// A 3 x 3 convolution with a quarter of the multiplications, and a relative error near 1e-5. The
-/// weights, [filters, channels * 9], are transformed as they are needed and take no memory.
-void convolve_winograd(const Sliding& sliding, int64_t filters, const float* x,
-                       const Weights& weights, const Epilogue& epilogue, float* scratch,
+/// The greatest magnitude of an integer sum, before `starts` is added, that it gets right.
+inline constexpr int64_t kMaxWinogradSum = (1 << 25) - 1;
+/// A 3 x 3 convolution with a quarter of the multiplications. On floats its relative error is near
+/// 1e-5, and on pairs it is exact. `sliding` counts words as channels, and says how the product's
+/// inputs lie. The weights, [filters, words, 9], are transformed as needed and take no memory.
+void convolve_winograd(const Sliding& sliding, const Product& product, float* scratch,
                        ThreadPool& pool);
 
 /// Copies quantized inputs into the layout of an integer product: unsigned, packed into the 32-bit

@@ -10,7 +10,9 @@ namespace russet::kernels {
 /// The ops fused onto the sums of a product or a convolution before they are stored, in the order
 /// of the fields. Null ones are skipped.
 struct Epilogue {
-  /// One for each column. With these the sums are int32.
+  /// Whether the sums are int32. They then have scales.
+  bool has_integers = false;
+  /// One for each column.
   const float* scales = nullptr;
   /// One for each column.
   const float* bias = nullptr;

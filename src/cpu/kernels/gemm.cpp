@@ -13,66 +13,98 @@ HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kBlockRows = 64 * kTileRows;
-constexpr int64_t kBlockDepth = kMaxPackDepth;
+// A block's packed weights and unfinished sums stay in the L2 cache. A tile's inputs stay in the L1
+// cache while the panels stream past.
+constexpr int64_t kBlockWeights = 32768;
+constexpr int64_t kBlockRows = 34 * kTileRows;
+constexpr int64_t kMaxBlockColumns = 512;
+constexpr int64_t kBlockDepth = 384;
+/// Of a block whose depth is taken in parts.
+constexpr int64_t kUnfinishedColumns = 128;
+constexpr int64_t kBlockSums = kBlockRows * kUnfinishedColumns;
+/// So many sums are still in the L1 cache when an epilogue reads them.
+constexpr int64_t kFreshSums = 3072;
 
-/// Computes up to kBlockRows by kTileColumns.
+/// How much of the depth is packed at once.
+int64_t depth_part(const Product& product) {
+  const int64_t depth = std::max<int64_t>(product.depth, 1);
+  return round_up(ceil_div(depth, ceil_div(depth, kBlockDepth)), kPackStep);
+}
+
+/// Multiplies a few rows at a time, and sends them through the epilogue.
+void multiply_and_finish(Arithmetic arithmetic, Tiles tiles, const EpilogueKernel& epilogue) {
+  const int64_t step = std::max<int64_t>(kFreshSums / tiles.stride / kTileRows, 1) * kTileRows;
+  const int64_t end = tiles.rows.first + tiles.rows.count;
+  for (; tiles.rows.first < end; tiles.rows.first += tiles.rows.count) {
+    const int64_t left = end - tiles.rows.first;
+    tiles.rows.count = left < step + kTileRows ? left : step;
+    multiply_tiles(arithmetic, tiles);
+    apply_epilogue(epilogue, tiles.rows, tiles.columns, tiles.sums, tiles.stride);
+    tiles.initial_sums += tiles.rows.count * tiles.initial_stride;
+  }
+}
+
 void multiply_block(const Product& product, Span rows, Span columns) {
-  HWY_ALIGN float panel[kBlockDepth * kTileColumns];
-  HWY_ALIGN float sums[kBlockRows * kTileColumns];
-  HWY_ALIGN float initial_sums[kTileColumns] = {};
-  int64_t offsets[kBlockDepth];
+  HWY_ALIGN float panels[kBlockWeights];
+  HWY_ALIGN float sums[kBlockSums];
+  HWY_ALIGN float initial_sums[kMaxBlockColumns];
+  int64_t offsets[kMaxPackDepth];
+  const int64_t width = round_up(columns.count, kLanes);
   // Sums of floats start from their bias, which costs nothing.
   Epilogue rest = product.epilogue;
   const void* first_sums = product.starts;
-  if (product.arithmetic == Arithmetic::floats && rest.bias != nullptr && product.depth > 0) {
+  if (product.arithmetic == Arithmetic::floats && rest.bias != nullptr) {
     first_sums = std::exchange(rest.bias, nullptr) + rest.first_column;
   }
-  const EpilogueKernel epilogue_kernel(rest);
-  if (product.depth == 0) {
-    std::fill_n(sums, rows.count * kTileColumns, 0.0F);
-    return apply_epilogue(epilogue_kernel, rows, columns, sums, kTileColumns);
-  }
+  std::fill_n(initial_sums, width, 0.0F);
   if (first_sums != nullptr) {
     std::memcpy(initial_sums, static_cast<const float*>(first_sums) + columns.first,
                 columns.count * sizeof(float));
   }
+  const EpilogueKernel epilogue_kernel(rest);
+  for (int64_t r = 0; r < rows.count && product.depth == 0; ++r) {
+    std::copy_n(initial_sums, width, sums);
+    apply_epilogue(epilogue_kernel, {rows.first + r, 1}, columns, sums, width);
+  }
 
-  const auto* inputs = static_cast<const float*>(product.inputs.data);
-  const TileKernel whole_tile = tile_kernel(product.arithmetic, kTileRows, columns.count);
-  const int64_t part =
-      round_up(ceil_div(product.depth, ceil_div(product.depth, kBlockDepth)), kLanes);
-  Tile tile = {.depth_offsets = offsets, .panel = panel, .column = columns.first};
-  const bool fuse_epilogue = epilogue_kernel.is_complete() && columns.count % kLanes == 0;
-  set_prefetch(tile, product.weights, columns.first + columns.count,
-               ceil_div(rows.count, kTileRows) * product.depth);
+  const int64_t part = depth_part(product);
+  const bool has_halves = suits_half_panels(product.weights);
+  const int64_t panel_count = ceil_div(columns.count, kTileColumns);
   for (int64_t k = 0; k < product.depth; k += part) {
-    tile.depth = std::min(part, product.depth - k);
-    pack(product.weights, product.arithmetic, {k, tile.depth}, columns, panel, kTileColumns);
-    for (int64_t i = 0; i < tile.depth; ++i) offsets[i] = product.inputs.depth[k + i];
-    const bool is_last = k + part >= product.depth;
-
-    for (int64_t r = 0; r < rows.count; r += kTileRows) {
-      const Span these = {rows.first + r, std::min<int64_t>(kTileRows, rows.count - r)};
-      RUSSET_UNROLL for (int64_t i = 0; i < kTileRows; ++i) {
-        tile.rows[i] = inputs + product.inputs.rows[these.first + std::min(i, these.count - 1)];
-      }
-      // The last pass writes every tile to the first tile's slot, which is the likeliest to be
-      // cached.
-      tile.sums = is_last ? sums : sums + r * kTileColumns;
-      tile.initial_sums = k == 0 ? initial_sums : sums + r * kTileColumns;
-      tile.initial_stride = k == 0 ? 0 : kTileColumns;
-      tile.epilogue_kernel =
-          is_last && fuse_epilogue && these.count == kTileRows ? &epilogue_kernel : nullptr;
-      tile.row = these.first;
-      (these.count == kTileRows
-           ? whole_tile
-           : tile_kernel(product.arithmetic, these.count, columns.count))(tile);
-      tile.prefetch_address += tile.depth * tile.prefetch_step;
-      if (is_last && tile.epilogue_kernel == nullptr) {
-        apply_epilogue(epilogue_kernel, these, columns, sums, kTileColumns);
+    const Span depth = {k, std::min(part, product.depth - k)};
+    for (int64_t p = 0; p < panel_count; ++p) {
+      Span these = part_of(columns.count, kTileColumns, p);
+      const int64_t at = std::exchange(these.first, columns.first + these.first) * part;
+      if (has_halves) {
+        pack_halves(product.weights, depth, these, reinterpret_cast<Half*>(panels) + at);
+      } else {
+        pack(product.weights, product.arithmetic, depth, these, panels + at);
       }
     }
+    for (int64_t i = 0; i < depth.count; ++i) offsets[i] = product.inputs.depth[k + i];
+    const bool is_last = k + part >= product.depth;
+    Prefetcher prefetcher(product.weights, product.arithmetic, {is_last ? 0 : k + part, part},
+                          {columns.first + (is_last ? columns.count : 0), columns.count},
+                          ceil_div(rows.count, kTileRows) * panel_count);
+    Tiles tiles = {.inputs = static_cast<const float*>(product.inputs.data),
+                   .row_offsets = product.inputs.rows,
+                   .rows = rows,
+                   .depth_offsets = offsets,
+                   .depth = depth.count,
+                   .panels = panels,
+                   .panel_stride = part * kTileColumns,
+                   .has_halves = has_halves,
+                   .columns = columns,
+                   .initial_sums = k == 0 ? initial_sums : sums,
+                   .initial_stride = k == 0 ? 0 : width,
+                   .sums = sums,
+                   .stride = width,
+                   .prefetcher = &prefetcher};
+    if (is_last && (!epilogue_kernel.is_light() || width != columns.count)) {
+      return multiply_and_finish(product.arithmetic, tiles, epilogue_kernel);
+    }
+    if (is_last) tiles.epilogue_kernel = &epilogue_kernel;
+    multiply_tiles(product.arithmetic, tiles);
   }
 }
 
@@ -80,27 +112,42 @@ void multiply_block(const Product& product, Span rows, Span columns) {
 class Blocking {
  public:
   /// `threads` is the number of threads that are to share the blocks.
-  Blocking(const Product& product, int64_t threads)
-      : uses_gemv_(suits_gemv(product)),
-        columns_(uses_gemv_ ? gemv_columns(product, threads) : kTileColumns),
-        across_(ceil_div(product.columns, columns_)),
-        rows_(rows_per_block(product.rows, kBlockRows, across_, threads)),
-        count_(ceil_div(product.rows, rows_) * across_) {}
+  Blocking(const Product& product, int64_t threads) : uses_gemv_(suits_gemv(product)) {
+    if (uses_gemv_) {
+      unit_ = gemv_columns(product, threads);
+      across_ = ceil_div(product.columns, unit_);
+      return;
+    }
+    const int64_t part = depth_part(product);
+    const bool has_parts = part < product.depth;
+    const int64_t most_columns =
+        std::min(kBlockWeights / part, has_parts ? kUnfinishedColumns : kMaxBlockColumns);
+    const int64_t panels = ceil_div(product.columns, kTileColumns);
+    across_ = ceil_div(panels, most_columns / kTileColumns);
+    down_ = ceil_div(product.rows, has_parts ? kBlockRows : 4 * kBlockRows);
+    while (count() % threads != 0 && count() < 8 * threads) {
+      if (product.rows / down_ > product.columns / across_ || across_ == panels) {
+        if (product.rows / down_ < 2 * kTileRows) break;
+        ++down_;
+      } else {
+        ++across_;
+      }
+    }
+  }
 
-  int64_t count() const { return count_; }
+  int64_t count() const { return down_ * across_; }
 
   void multiply(const Product& product, int64_t block) const {
-    const Span columns = part_of(product.columns, columns_, block % across_);
+    const Span columns = even_part_of(product.columns, unit_, across_, block % across_);
     if (uses_gemv_) return gemv(product, columns);
-    multiply_block(product, part_of(product.rows, rows_, block / across_), columns);
+    multiply_block(product, even_part_of(product.rows, kTileRows, down_, block / across_), columns);
   }
 
  private:
   bool uses_gemv_;
-  int64_t columns_;
-  int64_t across_;
-  int64_t rows_;
-  int64_t count_;
+  int64_t unit_ = kTileColumns;
+  int64_t across_ = 1;
+  int64_t down_ = 1;
 };
 
 }  // namespace

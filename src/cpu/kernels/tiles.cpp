@@ -41,74 +41,100 @@ HWY_INLINE Floats splat_word(const float* word) {
   return splat(bits);
 }
 
-template <Arithmetic kArithmetic, int kRows, int kVectors>
-HWY_FLATTEN void multiply_tile(const Tile& tile) {
-  Floats sums[kRows][kVectors];
-  const float* rows[kRows];
-  RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
-    rows[r] = tile.rows[r];
-    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      sums[r][v] = load(tile.initial_sums + r * tile.initial_stride + v * kLanes);
-    }
-  }
-  const float* panel = tile.panel;
-  uintptr_t prefetch_address = tile.prefetch_address;
-  const int64_t* offset = tile.depth_offsets;
-  const int64_t* const end = offset + tile.depth;
-  do {
-    Floats weights[kVectors];
-    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = load(panel + v * kLanes);
+/// Some of the rows and columns of `tiles`, counted from its first, which are whole tiles.
+template <Arithmetic kArithmetic, typename Weight, int kRows, int kVectors>
+HWY_FLATTEN void multiply_region(const Tiles& tiles, Span rows, Span columns) {
+  for (int64_t row = rows.first; row < rows.first + rows.count; row += kRows) {
+    const float* inputs[kRows];
     RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
-      const Floats input = splat_word(rows[r] + *offset);
-      RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = multiply_add<kArithmetic>(input, weights[v], sums[r][v]);
+      inputs[r] = tiles.inputs + tiles.row_offsets[tiles.rows.first + row + r];
+    }
+    for (int64_t c = columns.first; c < columns.first + columns.count; c += kTileColumns) {
+      tiles.prefetcher->step();
+      Floats sums[kRows][kVectors];
+      for_each_vector(sums, tiles.initial_sums + row * tiles.initial_stride + c,
+                      tiles.initial_stride,
+                      [](Floats& x, const float* from) HWY_ATTR { x = load(from); });
+      if (tiles.epilogue_kernel != nullptr) {
+        tiles.epilogue_kernel->prefetch<kRows>(tiles.rows.first + row, tiles.columns.first + c);
       }
-    }
-    prefetch(prefetch_address);
-    prefetch_address += tile.prefetch_step;
-    panel += kTileColumns;
-  } while (++offset != end);
-  if constexpr (kRows == kTileRows) {
-    if (tile.epilogue_kernel != nullptr) {
-      return (*tile.epilogue_kernel)(sums, tile.row, tile.column);
-    }
-  }
-  float* const to = tile.sums;
-  RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
-    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      store(sums[r][v], to + r * kTileColumns + v * kLanes);
+      const Weight* panel =
+          static_cast<const Weight*>(tiles.panels) + c / kTileColumns * tiles.panel_stride;
+      const int64_t* offset = tiles.depth_offsets;
+      const int64_t* const end = offset + tiles.depth;
+      do {
+        Floats weights[kVectors];
+        RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = load(panel + v * kLanes);
+        RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
+          const Floats input = splat_word(inputs[r] + *offset);
+          RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
+            sums[r][v] = multiply_add<kArithmetic>(input, weights[v], sums[r][v]);
+          }
+        }
+        panel += kTileColumns;
+      } while (++offset != end);
+      if (kArithmetic == Arithmetic::floats && tiles.epilogue_kernel != nullptr) {
+        tiles.epilogue_kernel->apply_light(sums, tiles.rows.first + row, tiles.columns.first + c);
+      } else {
+        for_each_vector(sums, tiles.sums + row * tiles.stride + c, tiles.stride,
+                        [](Floats& x, float* to) HWY_ATTR { store(x, to); });
+      }
     }
   }
 }
 
-template <Arithmetic kArithmetic, int kVectors = kTileVectors>
-TileKernel choose(int64_t rows, int64_t columns) {
-  if constexpr (kVectors > 1) {
-    if (columns <= (kVectors - 1) * kLanes) return choose<kArithmetic, kVectors - 1>(rows, columns);
+template <Arithmetic kArithmetic, typename Weight, int kRows = kTileRows,
+          int kVectors = kTileVectors>
+auto kernel_for(int64_t rows, int64_t vectors) -> void (*)(const Tiles&, Span, Span) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return kernel_for<kArithmetic, Weight, kRows - 1, kVectors>(rows, vectors);
   }
-  if (rows <= 2) return multiply_tile<kArithmetic, 2, kVectors>;
-  if (rows <= 4) return multiply_tile<kArithmetic, 4, kVectors>;
-  return multiply_tile<kArithmetic, kTileRows, kVectors>;
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors)
+      return kernel_for<kArithmetic, Weight, kRows, kVectors - 1>(rows, vectors);
+  }
+  return multiply_region<kArithmetic, Weight, kRows, kVectors>;
+}
+
+/// The tiles' heights differ by at most one, since a very low tile waits on its own sums.
+template <Arithmetic kArithmetic, typename Weight = float>
+void multiply_as(const Tiles& tiles) {
+  const auto rows = static_cast<uint32_t>(tiles.rows.count);
+  const uint32_t count = (rows + kTileRows - 1) / kTileRows;
+  const int64_t low = rows / count;
+  const int64_t high_rows = rows % count * (low + 1);
+  const int64_t vectors = ceil_div(tiles.columns.count, kLanes);
+  const int64_t last = vectors % kTileVectors;
+  const int64_t wide = (vectors - last) * kLanes;
+  const auto multiply_rows = [&](Span these, int64_t height) HWY_ATTR {
+    if (these.count == 0) return;
+    if (wide > 0) kernel_for<kArithmetic, Weight>(height, kTileVectors)(tiles, these, {0, wide});
+    if (last > 0)
+      kernel_for<kArithmetic, Weight>(height, last)(tiles, these, {wide, last * kLanes});
+  };
+  multiply_rows({0, high_rows}, low + 1);
+  multiply_rows({high_rows, rows - high_rows}, low);
 }
 
 }  // namespace
 
-TileKernel tile_kernel(Arithmetic arithmetic, int64_t rows, int64_t columns) {
+void multiply_tiles(Arithmetic arithmetic, const Tiles& tiles) {
 #if HWY_TARGET == HWY_AVX3
-  if (arithmetic == Arithmetic::quads) return choose<Arithmetic::quads>(rows, columns);
+  if (arithmetic == Arithmetic::quads) return multiply_as<Arithmetic::quads>(tiles);
+#elif HWY_TARGET == HWY_AVX2
+  if (tiles.has_halves) return multiply_as<Arithmetic::floats, Half>(tiles);
 #endif
-  return arithmetic == Arithmetic::floats ? choose<Arithmetic::floats>(rows, columns)
-                                          : choose<Arithmetic::pairs>(rows, columns);
+  if (arithmetic == Arithmetic::floats) return multiply_as<Arithmetic::floats>(tiles);
+  multiply_as<Arithmetic::pairs>(tiles);
 }
 
-void set_prefetch(Tile& tile, const Weights& weights, int64_t column, int64_t steps) {
-  const int64_t bits = bit_width(weights.dtype);
-  tile.prefetch_address = reinterpret_cast<uintptr_t>(weights.data);
-  tile.prefetch_step = 0;
-  if (!weights.transposed) return;
-  tile.prefetch_address += weights.position(column) * bits / 8;
-  tile.prefetch_step =
-      std::min(ceil_div(kTileColumns * weights.stride * bits / 8, steps), kCacheLine);
+bool suits_half_panels([[maybe_unused]] const Weights& weights) {
+#if HWY_TARGET == HWY_AVX2
+  return weights.transposed && weights.coded == nullptr && weights.dtype == DType::fp16 &&
+         __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
 }
 
 Arithmetic integer_arithmetic() {

@@ -22,35 +22,6 @@ inline constexpr int kTileRows = 6;
 inline constexpr int kTileVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 inline constexpr int64_t kTileColumns = kTileVectors * kLanes;
 
-/// The arguments of one call of the microkernel. Packed integers are passed as floats too.
-struct Tile {
-  /// All must be valid, even those past the last row of the product.
-  const float* rows[kTileRows];
-  const int64_t* depth_offsets;
-  /// At least 1.
-  int64_t depth;
-  /// Weights as [depth, kTileColumns].
-  const float* panel;
-  /// The initial accumulators, with a stride of 0 or kTileColumns.
-  const float* initial_sums;
-  int64_t initial_stride;
-  /// [kTileRows, kTileColumns]. It may be `initial_sums`.
-  float* sums;
-  /// If set, the sums go through this epilogue to (`row`, `column`) of the output, instead of to
-  /// `sums`. Only for a tile of kTileRows rows and whole vectors.
-  const EpilogueKernel* epilogue_kernel;
-  int64_t row;
-  int64_t column;
-  /// The address to prefetch, and the bytes by which it advances at each step of the depth.
-  uintptr_t prefetch_address;
-  int64_t prefetch_step;
-};
-
-using TileKernel = void (*)(const Tile&);
-
-/// A kernel that computes at least the first `rows` by `columns` of a tile.
-TileKernel tile_kernel(Arithmetic arithmetic, int64_t rows, int64_t columns);
-
 /// A range of rows, of columns or of depth.
 struct Span {
   int64_t first;
@@ -62,6 +33,13 @@ inline Span part_of(int64_t count, int64_t size, int64_t index) {
   return {index * size, std::min(size, count - index * size)};
 }
 
+/// One of `parts` nearly equal parts of `count`, which start on multiples of `unit`.
+inline Span even_part_of(int64_t count, int64_t unit, int64_t parts, int64_t index) {
+  const int64_t units = ceil_div(count, unit);
+  const int64_t first = units * index / parts * unit;
+  return {first, std::min(count, units * (index + 1) / parts * unit) - first};
+}
+
 /// The size, up to `limit`, of equal blocks of whole tiles that cover `rows`. If each is cut into
 /// `across` tasks, those can be shared evenly among the threads.
 inline int64_t rows_per_block(int64_t rows, int64_t limit, int64_t across, int64_t threads) {
@@ -70,17 +48,80 @@ inline int64_t rows_per_block(int64_t rows, int64_t limit, int64_t across, int64
   return round_up(ceil_div(rows, is_even ? least : round_up(least, threads)), kTileRows);
 }
 
-/// Makes a tile and those after it prefetch the weights of the later panel at `column`, spread over
-/// `steps` steps of depth. Packing that panel would otherwise stall on memory.
-void set_prefetch(Tile& tile, const Weights& weights, int64_t column, int64_t steps);
+inline constexpr int64_t kCacheLine = 64;
+
+/// Prefetches a line into the L2 cache. The address need not be valid.
+HWY_INLINE void prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
+}
+
+/// Fetches the weights that are to be packed next, a few lines at each step of the present work.
+/// Packing would otherwise stall on memory.
+class Prefetcher {
+ public:
+  Prefetcher(const Weights& weights, Arithmetic arithmetic, Span depth, Span columns,
+             int64_t steps);
+
+  HWY_INLINE void step() {
+    if (rows_left_ <= 0) return;
+    const int64_t rows = std::min(rows_per_step_, rows_left_);
+    const uintptr_t end = row_ + rows * stride_;
+    for (uintptr_t row = row_; row != end; row += stride_) {
+      for (uintptr_t line = row; line < row + row_bytes_; line += kCacheLine) prefetch(line);
+    }
+    row_ = end;
+    rows_left_ -= rows;
+  }
+
+ private:
+  uintptr_t row_;
+  int64_t row_bytes_;
+  int64_t stride_;
+  int64_t rows_left_;
+  int64_t rows_per_step_;
+};
+
+/// A product whose weights are packed. Integers are passed as floats too.
+struct Tiles {
+  const float* inputs;
+  Offsets row_offsets;
+  Span rows;
+  const int64_t* depth_offsets;
+  /// At least 1.
+  int64_t depth;
+  /// [depth, kTileColumns] for each kTileColumns columns, `panel_stride` apart.
+  const void* panels;
+  int64_t panel_stride;
+  /// Whether the panels hold fp16, and not words.
+  bool has_halves;
+  /// Rounded up to whole vectors.
+  Span columns;
+  /// The first row's sums start from these. A stride of 0 gives each row the same.
+  const float* initial_sums;
+  int64_t initial_stride;
+  /// It may be `initial_sums`.
+  float* sums;
+  int64_t stride;
+  /// If set, the sums go through this light epilogue to the output, instead of to `sums`.
+  const EpilogueKernel* epilogue_kernel;
+  /// It takes a step for each tile.
+  Prefetcher* prefetcher;
+};
+
+void multiply_tiles(Arithmetic arithmetic, const Tiles& tiles);
 
 /// The most words of depth that pack() takes.
-inline constexpr int64_t kMaxPackDepth = 512;
+inline constexpr int64_t kMaxPackDepth = 576;
+/// pack() writes a multiple of so many words of depth.
+inline constexpr int64_t kPackStep = 8;
 
-/// Writes weights as [depth, columns] words, with rows `stride` apart. Both sizes are rounded up to
-/// whole vectors.
-void pack(const Weights& weights, Arithmetic arithmetic, Span depth, Span columns, float* to,
-          int64_t stride);
+/// Writes a panel: up to kTileColumns columns of weights, as [depth, kTileColumns] words.
+void pack(const Weights& weights, Arithmetic arithmetic, Span depth, Span columns, float* panel);
+
+/// Whether pack_halves() takes these weights, and multiply_tiles() its panels. It does on
+/// processors that widen fp16 without holding up their multipliers.
+bool suits_half_panels(const Weights& weights);
+void pack_halves(const Weights& weights, Span depth, Span columns, Half* panel);
 
 /// Sends sums through an epilogue. Their rows are `stride` apart, hold whole vectors, and may be
 /// overwritten.
@@ -101,13 +142,6 @@ void gemv(const Product& product, Span columns);
 void dot_codes(const float* x, const Weights& weights, Span columns, float* sums);
 /// The same, for the palettes that this processor has a faster way for. False for any others.
 bool dot_nibbles(const float* x, const Weights& weights, Span columns, float* sums);
-
-inline constexpr int64_t kCacheLine = 64;
-
-/// Prefetches a line into the L2 cache. The address need not be valid.
-HWY_INLINE void prefetch(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
-}
 
 /// Stops GCC from loading a vector again for each instruction that uses it.
 HWY_INLINE Floats keep_in_register(Floats x) {

@@ -1,5 +1,8 @@
 // An Epilogue on sums that are still in registers, for each instruction set.
 
+#include <algorithm>
+#include <cmath>
+
 #include "cpu/kernels/epilogue.h"
 #include "cpu/kernels/simd.h"
 #include "cpu/kernels/vector_math.h"
@@ -17,132 +20,215 @@
 HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
 
-/// Applies every step of an epilogue but the activation. It works on a block of vectors, to
+/// Calls `body(vector, pointer)` with each vector's place in a matrix.
+template <int kRows, int kVectors, typename T, typename Body>
+HWY_INLINE void for_each_vector(Floats (&block)[kRows][kVectors], T* matrix, int64_t stride,
+                                const Body& body) {
+  RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
+    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
+      body(block[r][v], matrix + r * stride + v * kLanes);
+    }
+  }
+}
+
+template <int kRows, int kVectors, typename Body>
+HWY_INLINE void for_each_vector(Floats (&block)[kRows][kVectors], const Body& body) {
+  RUSSET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) body(block[i / kVectors][i % kVectors]);
+}
+
+/// Applies every step of an epilogue but a costly activation. It works on a block of vectors, to
 /// amortize its branches.
 /// `row` and `column` are those of the block's first sum, and `lanes` those of each vector.
 class EpilogueKernel {
  public:
   explicit EpilogueKernel(const Epilogue& epilogue)
       : e_(epilogue),
-        requantize_(epilogue.quantize),
-        output_(epilogue.output.encoding),
-        clamps_(epilogue.output.clamps()) {}
+        requantize_({.encoding = epilogue.quantize}),
+        output_(epilogue.output),
+        clamps_(epilogue.output.clamps()),
+        swishes_(epilogue.activation.kind == Activation::Kind::hard_swish) {}
 
   const Epilogue& epilogue() const { return e_; }
-  /// Whether operator() does all that the epilogue asks.
-  bool is_complete() const { return e_.activation.kind == Activation::Kind::none; }
+  /// Whether add() and write() do all that the epilogue asks.
+  bool is_complete() const { return swishes_ || e_.activation.kind == Activation::Kind::none; }
+  /// Whether add() does anything.
+  bool adds() const {
+    return e_.scales != nullptr || e_.bias != nullptr || e_.quantize.is_quantized() ||
+           e_.residual.data != nullptr;
+  }
+  /// Whether apply_light() does all. That is short enough to end each kernel's inner loop.
+  bool is_light() const {
+    return is_complete() && e_.scales == nullptr && e_.bias == nullptr &&
+           !e_.quantize.is_quantized() && !e_.residual.encoding.is_quantized() &&
+           !e_.output.encoding.is_quantized();
+  }
 
-  template <int kRows, int kVectors, typename Lanes = AllLanes>
-  HWY_INLINE void operator()(Floats (&sums)[kRows][kVectors], int64_t row, int64_t column,
-                             Lanes lanes = {}) const {
-    add(sums, row, column, lanes);
-    write(sums, row, column, lanes);
+  /// Fetches what apply_light() will touch.
+  template <int kRows>
+  HWY_INLINE void prefetch(int64_t row, int64_t column) const {
+    if (e_.residual.data == nullptr) return;
+    const auto* residual = static_cast<const float*>(e_.residual.data) + element(row, column);
+    RUSSET_UNROLL for (int r = 0; r < kRows; ++r) __builtin_prefetch(residual + r * e_.stride);
+  }
+
+  template <int kRows, int kVectors>
+  HWY_INLINE void apply_light(Floats (&sums)[kRows][kVectors], int64_t row, int64_t column) const {
+    const int64_t at = element(row, column);
+    if (e_.residual.data != nullptr) add_residual(sums, at, AllLanes());
+    swish(sums);
+    write_floats(sums, at, AllLanes());
   }
 
   /// The steps before the activation.
   template <int kRows, int kVectors, typename Lanes>
   HWY_INLINE void add(Floats (&sums)[kRows][kVectors], int64_t row, int64_t column,
                       Lanes lanes) const {
-    if (e_.scales != nullptr) {
-      each(sums, e_.scales + e_.first_column + column, 0, [&](Floats& x, auto* scale) HWY_ATTR {
-        x = hn::ConvertTo(kFloats, hn::BitCast(kInts, x)) * load(scale, lanes);
-      });
+    if (e_.has_integers) {
+      for_each_vector(
+          sums, [](Floats& x) HWY_ATTR { x = hn::ConvertTo(kFloats, hn::BitCast(kInts, x)); });
     }
-    const auto add_floats = [&](Floats& x, auto* from) HWY_ATTR { x += load(from, lanes); };
-    if (e_.bias != nullptr) each(sums, e_.bias + e_.first_column + column, 0, add_floats);
+    if (e_.scales != nullptr) {
+      for_each_vector(sums, e_.scales + e_.first_column + column, 0,
+                      [&](Floats& x, auto* scale) HWY_ATTR { x *= load(scale, lanes); });
+    }
+    if (e_.bias != nullptr) {
+      for_each_vector(sums, e_.bias + e_.first_column + column, 0,
+                      [&](Floats& x, auto* bias) HWY_ATTR { x += load(bias, lanes); });
+    }
     if (e_.quantize.is_quantized()) {
+      requantize_(sums);
       const Floats shift =
-          splat(static_cast<float>(e_.quantize.zero_point - e_.dequantize.zero_point));
-      const Floats scale = splat(e_.dequantize.scale);
-      each(sums, [&](Floats& x) HWY_ATTR { x = (hn::Round(requantize_(x)) + shift) * scale; });
+          splat(static_cast<float>(e_.quantize.zero_point - e_.dequantize.zero_point) - kRounder);
+      for_each_vector(sums, [&](Floats& x) HWY_ATTR {
+        x = (x + splat(kRounder) + shift) * splat(e_.dequantize.scale);
+      });
     }
     if (e_.residual.data == nullptr) return;
     const int64_t at = element(row, column);
     const Encoding& encoding = e_.residual.encoding;
-    if (!encoding.is_quantized()) {
-      return each(sums, static_cast<const float*>(e_.residual.data) + at, e_.stride, add_floats);
-    }
-    // With its top bit flipped, int8 is uint8 with a higher zero point.
-    const int32_t flip = encoding.dtype == DType::int8 ? 0x80 : 0;
-    const Ints zero = hn::Set(kInts, encoding.zero_point + flip);
-    each(sums, static_cast<const uint8_t*>(e_.residual.data) + at, e_.stride,
-         [&](Floats& x, auto* codes) HWY_ATTR {
-           const Ints code = hn::PromoteTo(kInts, load(codes, lanes)) ^ hn::Set(kInts, flip);
-           x = hn::MulAdd(hn::ConvertTo(kFloats, code - zero), splat(encoding.scale), x);
-         });
+    if (!encoding.is_quantized()) return add_residual(sums, at, lanes);
+    const auto add_codes = [&](const auto* codes) RUSSET_LOOP_BODY {
+      for_each_vector(sums, codes + at, e_.stride, [&](Floats& x, auto* from) HWY_ATTR {
+        const Ints steps =
+            hn::PromoteTo(kInts, load(from, lanes)) - hn::Set(kInts, encoding.zero_point);
+        x = hn::MulAdd(hn::ConvertTo(kFloats, steps), splat(encoding.scale), x);
+      });
+    };
+    if (encoding.dtype == DType::int8)
+      return add_codes(static_cast<const int8_t*>(e_.residual.data));
+    add_codes(static_cast<const uint8_t*>(e_.residual.data));
   }
 
-  /// The steps after it.
+  /// The steps after a costly activation.
   template <int kRows, int kVectors, typename Lanes>
   HWY_INLINE void write(Floats (&sums)[kRows][kVectors], int64_t row, int64_t column,
                         Lanes lanes) const {
     const Sink& sink = e_.output;
     const int64_t at = element(row, column);
-    if (clamps_) {
-      each(sums, [&](Floats& x) HWY_ATTR { x = clamp(x, splat(sink.low), splat(sink.high)); });
-    }
-    if (sink.encoding.is_quantized()) {
-      each(sums, [&](Floats& x) HWY_ATTR { x = output_(x); });
-      // Adding 1.5 * 2^23 rounds to an integer, and leaves that in the low bits.
-      const Ints zero = hn::Set(kInts, sink.encoding.zero_point);
-      return each(sums, static_cast<uint8_t*>(sink.data) + at, e_.stride,
-                  [&](Floats& x, uint8_t* to) HWY_ATTR {
-                    const Ints code = hn::BitCast(kInts, x + splat(0x1.8p23F)) + zero;
-                    store(hn::TruncateTo(Tag<uint8_t>(), hn::BitCast(Tag<uint32_t>(), code)), to,
-                          lanes);
-                  });
-    }
-    if (sink.rounds) each(sums, [](Floats& x) HWY_ATTR { x = round_to_half(x); });
-    each(sums, static_cast<float*>(sink.data) + at, e_.stride,
-         [&](Floats& x, float* to) HWY_ATTR { store(x, to, lanes); });
+    swish(sums);
+    if (!sink.encoding.is_quantized()) return write_floats(sums, at, lanes);
+    output_(sums);
+    // An even number leaves ties as they are.
+    const int32_t odd = sink.encoding.zero_point & 1;
+    const Floats rounder = splat(kRounder + static_cast<float>(sink.encoding.zero_point - odd));
+    for_each_vector(sums, [&](Floats& x) HWY_ATTR { x += rounder; });
+    if (odd != 0) for_each_vector(sums, [&](Floats& x) HWY_ATTR { x += splat(1); });
+    uint8_t* const to = static_cast<uint8_t*>(sink.data) + at;
+    const int64_t stride = e_.stride;
+    RUSSET_UNROLL for (int r = 0; r < kRows; ++r) store_low_bytes(sums[r], to + r * stride, lanes);
   }
 
  private:
-  /// Computes x / scale, clamped to the encoding's range relative to its zero point, and not yet
-  /// rounded. Unlike a Codec it multiplies by the reciprocal: a sum that has skipped its rounding
-  /// has no exact ties to preserve.
+  /// Adding this rounds to an integer, and leaves that in the low bits.
+  static constexpr float kRounder = 0x1.8p23F;
+
+  /// Computes x / scale, clamped as a sink asks and to its encoding's range relative to the zero
+  /// point, and not yet rounded. Unlike a Codec it multiplies by the reciprocal: a sum that has
+  /// skipped its rounding has no exact ties to preserve.
   class Quantizer {
    public:
-    explicit Quantizer(const Encoding& encoding)
-        : inverse_scale_(1 / encoding.scale),
-          lowest_(static_cast<float>((encoding.dtype == DType::int8 ? -128 : 0) -
-                                     encoding.zero_point)) {}
+    explicit Quantizer(const Sink& sink) : inverse_scale_(1 / sink.encoding.scale) {
+      const auto lowest = static_cast<float>((sink.encoding.dtype == DType::int8 ? -128 : 0) -
+                                             sink.encoding.zero_point);
+      const auto steps = [&](float x) {
+        return std::fmin(std::fmax(x * inverse_scale_, lowest), lowest + 255);
+      };
+      low_ = steps(std::min(sink.low, sink.high));
+      high_ = steps(sink.high);
+      if (low_ > high_) std::swap(low_, high_);
+    }
 
-    HWY_INLINE Floats operator()(Floats x) const {
-      const Floats steps = x * splat(inverse_scale_);
-      const Floats number = hn::IfThenElseZero(steps == steps, steps);  // NOLINT(misc-redundant-*)
-      return hn::Min(hn::Max(number, splat(lowest_)), splat(lowest_ + 255));
+    template <int kRows, int kVectors>
+    HWY_INLINE void operator()(Floats (&sums)[kRows][kVectors]) const {
+      for_each_vector(sums, [&](Floats& x) HWY_ATTR {
+        x = clamp(x * splat(inverse_scale_), splat(low_), splat(high_));
+        x = hn::IfThenElseZero(x == x, x);  // NOLINT(misc-redundant-expression)
+      });
     }
 
    private:
     float inverse_scale_;
-    float lowest_;
+    float low_;
+    float high_;
   };
 
   int64_t element(int64_t row, int64_t column) const {
     return e_.origin + row * e_.stride + e_.first_column + column;
   }
 
-  /// Calls `body(vector, pointer)` with each vector's place in a matrix.
-  template <int kRows, int kVectors, typename T, typename Body>
-  HWY_INLINE static void each(Floats (&sums)[kRows][kVectors], T* matrix, int64_t stride,
-                              const Body& body) {
-    RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
-      RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
-        body(sums[r][v], matrix + r * stride + v * kLanes);
-      }
-    }
+  template <int kRows, int kVectors, typename Lanes>
+  HWY_INLINE void add_residual(Floats (&sums)[kRows][kVectors], int64_t at, Lanes lanes) const {
+    for_each_vector(sums, static_cast<const float*>(e_.residual.data) + at, e_.stride,
+                    [&](Floats& x, const float* from) HWY_ATTR { x += load(from, lanes); });
   }
 
-  template <int kRows, int kVectors, typename Body>
-  HWY_INLINE static void each(Floats (&sums)[kRows][kVectors], const Body& body) {
-    RUSSET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) body(sums[i / kVectors][i % kVectors]);
+  template <int kRows, int kVectors>
+  HWY_INLINE void swish(Floats (&sums)[kRows][kVectors]) const {
+    if (!swishes_) return;
+    const Activation& a = e_.activation;
+    for_each_vector(sums,
+                    [&](Floats& x) HWY_ATTR { x = hard_swish(x, a.alpha, a.beta, a.threshold); });
+  }
+
+  template <int kRows, int kVectors, typename Lanes>
+  HWY_INLINE void write_floats(Floats (&sums)[kRows][kVectors], int64_t at, Lanes lanes) const {
+    const Sink& sink = e_.output;
+    if (clamps_) {
+      for_each_vector(sums,
+                      [&](Floats& x) HWY_ATTR { x = clamp(x, splat(sink.low), splat(sink.high)); });
+    }
+    if (sink.rounds) for_each_vector(sums, [](Floats& x) HWY_ATTR { x = round_to_half(x); });
+    for_each_vector(sums, static_cast<float*>(sink.data) + at, e_.stride,
+                    [&](Floats& x, float* to) HWY_ATTR { store(x, to, lanes); });
+  }
+
+  template <int kVectors, typename Lanes>
+  HWY_INLINE static void store_low_bytes(Floats (&words)[kVectors], uint8_t* to, Lanes lanes) {
+#if HWY_TARGET == HWY_AVX2
+    if constexpr (kVectors == 2) {
+      // Highway's own way takes an instruction that is slow on AMD's processors.
+      const __m256i both =
+          _mm256_blend_epi16(_mm256_castps_si256(words[0].raw),
+                             _mm256_slli_epi32(_mm256_castps_si256(words[1].raw), 16), 0xAA);
+      const __m256i bytes = _mm256_shuffle_epi8(
+          both, _mm256_setr_epi8(0, 4, 8, 12, -1, -1, -1, -1, 2, 6, 10, 14, -1, -1, -1, -1, -1, -1,
+                                 -1, -1, 0, 4, 8, 12, -1, -1, -1, -1, 2, 6, 10, 14));
+      return _mm_storeu_si128(
+          reinterpret_cast<__m128i*>(to),
+          _mm_or_si128(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1)));
+    }
+#endif
+    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
+      store(hn::TruncateTo(Tag<uint8_t>(), hn::BitCast(Tag<uint32_t>(), words[v])), to + v * kLanes,
+            lanes);
+    }
   }
 
   const Epilogue e_;
   Quantizer requantize_;
   Quantizer output_;
   bool clamps_;
+  bool swishes_;
 };
 
 }  // namespace russet::kernels::HWY_NAMESPACE

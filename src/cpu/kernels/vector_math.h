@@ -35,6 +35,11 @@ HWY_INLINE Floats clamp(Floats x, Floats low, Floats high) {
 #endif
 }
 
+HWY_INLINE Floats hard_swish(Floats x, float alpha, float beta, float threshold) {
+  const Floats gate = clamp(hn::MulAdd(splat(alpha), x, splat(beta)), splat(0), splat(1));
+  return hn::IfThenZeroElse(x < splat(threshold), x * gate);
+}
+
 /// The coefficients start with that of the highest power.
 template <typename... Rest>
 HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {

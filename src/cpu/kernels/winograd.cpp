@@ -2,8 +2,13 @@
 // and a filter are each transformed into 36 values; those are multiplied position by position and
 // summed over the channels, which makes 36 products; and 36 sums are transformed into 4 x 4
 // outputs.
+//
+// On integers the transforms fit in 16 bits, and the result is exact. The sums wrap, and come out
+// 576 = 9 * 64 times too large. 9 has an inverse modulo 2^32, so a result of 26 bits is recovered.
 
 #include <algorithm>
+#include <numeric>
+#include <type_traits>
 
 #include "cpu/kernels/convolution.h"
 
@@ -15,12 +20,13 @@ namespace russet::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr int kTaps = 3;
+constexpr int64_t kSquare = int64_t{kTaps} * kTaps;
 constexpr int kOut = 4;
 constexpr int kIn = 6;
 constexpr int kPositions = kIn * kIn;
 /// A worker's block of patches and channels, sized for its L2 cache.
 constexpr int64_t kPatches = 9 * kTileRows;
-constexpr int64_t kChannels = 32;
+constexpr int64_t kChannels = 1024 / kTileColumns < 32 ? 32 : 64;
 /// Strides between the 36 positions, in floats. An extra cache line spreads them over the cache's
 /// sets.
 constexpr int64_t kLine = kCacheLine / sizeof(float);
@@ -28,58 +34,86 @@ constexpr int64_t kFilterStride = kChannels * kTileColumns + kLine;
 constexpr int64_t kSumStride = kPatches * kTileColumns + kLine;
 constexpr int64_t kWorkerScratch = kPositions * (kFilterStride + kSumStride);
 
+/// A vector of words, as the numbers that the transforms add up.
+template <typename T>
+using Numbers = hn::Vec<hn::Repartition<T, Tag<float>>>;
+
+/// x + kFactor * y, for a power of two.
+template <int kFactor, typename V>
+HWY_INLINE V add_times(V x, V y) {
+  if constexpr (std::is_same_v<V, Floats>) {
+    return hn::MulAdd(splat(kFactor), y, x);
+  } else if constexpr (kFactor < 0) {
+    return x - hn::ShiftLeft<hwy::FloorLog2(-kFactor)>(y);
+  } else {
+    return x + hn::ShiftLeft<hwy::FloorLog2(kFactor)>(y);
+  }
+}
+
 struct InputTransform {
-  HWY_INLINE static void apply(const Floats (&d)[kIn], Floats (&v)[kIn]) {
-    const Floats four = splat(4);
-    const Floats even_1 = hn::NegMulAdd(four, d[2], d[4]);
-    const Floats odd_1 = hn::NegMulAdd(four, d[1], d[3]);
-    const Floats even_2 = d[4] - d[2];
-    const Floats odd_2 = d[3] - d[1];
-    v[0] = hn::MulAdd(four, d[0] - d[2], even_2);
+  template <typename V>
+  HWY_INLINE static void apply(const V (&d)[kIn], V (&v)[kIn]) {
+    const V even_1 = add_times<-4>(d[4], d[2]);
+    const V odd_1 = add_times<-4>(d[3], d[1]);
+    const V even_2 = d[4] - d[2];
+    const V odd_2 = d[3] - d[1];
+    v[0] = add_times<4>(even_2, d[0] - d[2]);
     v[1] = even_1 + odd_1;
     v[2] = even_1 - odd_1;
-    v[3] = hn::MulAdd(splat(2), odd_2, even_2);
-    v[4] = hn::NegMulAdd(splat(2), odd_2, even_2);
-    v[5] = hn::NegMulAdd(four, odd_2, d[5] - d[3]);
+    v[3] = add_times<2>(even_2, odd_2);
+    v[4] = add_times<-2>(even_2, odd_2);
+    v[5] = add_times<-4>(d[5] - d[3], odd_2);
   }
 };
 
 /// Its factors of 1/4, -1/6 and 1/24 are left to the output transform, which runs less often.
 struct FilterTransform {
-  HWY_INLINE static void apply(const Floats (&g)[kTaps], Floats (&u)[kIn]) {
-    const Floats even_1 = g[0] + g[2];
-    const Floats even_2 = hn::MulAdd(splat(4), g[2], g[0]);
+  template <typename V>
+  HWY_INLINE static void apply(const V (&g)[kTaps], V (&u)[kIn]) {
+    const V even_1 = g[0] + g[2];
+    const V even_2 = add_times<4>(g[0], g[2]);
     u[0] = g[0];
     u[1] = even_1 + g[1];
     u[2] = even_1 - g[1];
-    u[3] = hn::MulAdd(splat(2), g[1], even_2);
-    u[4] = hn::NegMulAdd(splat(2), g[1], even_2);
+    u[3] = add_times<2>(even_2, g[1]);
+    u[4] = add_times<-2>(even_2, g[1]);
     u[5] = g[2];
   }
 };
 
+/// Gives 24 times the outputs.
 struct OutputTransform {
-  HWY_INLINE static void apply(const Floats (&m)[kIn], Floats (&y)[kOut]) {
-    const Floats even_1 = (m[1] + m[2]) * splat(-1.0F / 6);
-    const Floats odd_1 = (m[1] - m[2]) * splat(-1.0F / 6);
-    const Floats even_2 = m[3] + m[4];
-    const Floats odd_2 = m[3] - m[4];
-    y[0] = hn::MulAdd(splat(1.0F / 24), even_2, hn::MulAdd(splat(0.25F), m[0], even_1));
-    y[1] = hn::MulAdd(splat(1.0F / 12), odd_2, odd_1);
-    y[2] = hn::MulAdd(splat(1.0F / 6), even_2, even_1);
-    y[3] = hn::MulAdd(splat(1.0F / 3), odd_2, odd_1 + m[5]);
+  template <typename V>
+  HWY_INLINE static void apply(const V (&m)[kIn], V (&y)[kOut]) {
+    const V even_1 = m[1] + m[2];
+    const V odd_1 = m[1] - m[2];
+    const V even_2 = m[3] + m[4];
+    const V odd_2 = m[3] - m[4];
+    const V zero = hn::Zero(hn::DFromV<V>());
+    y[0] = add_times<2>(add_times<4>(even_2, m[0] - even_1), m[0]);
+    y[1] = add_times<-4>(odd_2 + odd_2, odd_1);
+    y[2] = add_times<4>(zero, even_2 - even_1);
+    y[3] = add_times<8>(add_times<-4>(zero, odd_1), add_times<2>(odd_2 + m[5], m[5]));
   }
 };
 
-/// Transforms the square that `read(row, column)` gives along both axes, and hands the result to
-/// `write(row, column, vector)`.
-template <typename Transform, int kFrom, int kTo, typename Read, typename Write>
+HWY_INLINE Floats divide_by_576(Floats x) { return x * splat(1.0F / 576); }
+HWY_INLINE Floats divide_by_576(Ints x) {
+  constexpr int32_t kInverseOfNine = 0x38E38E39;
+  return hn::BitCast(kFloats, hn::ShiftRight<6>(x * hn::Set(kInts, kInverseOfNine)));
+}
+
+/// Transforms the square of words that `read(row, column)` gives along both axes, as numbers of
+/// type T, and hands the result to `write(row, column, numbers)`.
+template <typename Transform, typename T, int kFrom, int kTo, typename Read, typename Write>
 HWY_INLINE void transform(const Read& read, const Write& write) {
-  Floats half_way[kFrom][kTo];
-  Floats from[kFrom];
-  Floats to[kTo];
+  Numbers<T> half_way[kFrom][kTo];
+  Numbers<T> from[kFrom];
+  Numbers<T> to[kTo];
   RUSSET_UNROLL for (int j = 0; j < kFrom; ++j) {
-    RUSSET_UNROLL for (int i = 0; i < kFrom; ++i) from[i] = read(i, j);
+    RUSSET_UNROLL for (int i = 0; i < kFrom; ++i) {
+      from[i] = hn::BitCast(hn::DFromV<Numbers<T>>(), read(i, j));
+    }
     Transform::apply(from, half_way[j]);
   }
   RUSSET_UNROLL for (int i = 0; i < kTo; ++i) {
@@ -124,6 +158,7 @@ class Patches {
   int64_t blocks_;
 };
 
+template <typename T>
 void transform_patch(const Sliding& sliding, const Patches& patches, int64_t patch, const float* x,
                      float* transformed) {
   const WindowAxis& height = sliding.window[1];
@@ -140,81 +175,104 @@ void transform_patch(const Sliding& sliding, const Patches& patches, int64_t pat
     }
   }
   const int64_t stride = patches.position_stride();
-  for (int64_t c = 0; c < sliding.channels; c += kLanes) {
-    const int64_t lanes = std::min(kLanes, sliding.channels - c);
+  for_vectors(sliding.channels, [&](int64_t c, auto lanes) RUSSET_LOOP_BODY {
     float* to = transformed + patches.offset(patch, c);
-    transform<InputTransform, kIn, kIn>(
+    transform<InputTransform, T, kIn, kIn>(
         [&](int i, int j)
             HWY_ATTR { return pixels[i][j] != nullptr ? load(pixels[i][j] + c, lanes) : splat(0); },
-        [&](int i, int j, Floats v) HWY_ATTR {
-          float* position = to + (i * kIn + j) * stride;
-          prefetch(reinterpret_cast<uintptr_t>(position + kChannels));  // For the next patch.
-          store(v, position);
-        });
-  }
+        [&](int i, int j, auto v)
+            HWY_ATTR { store(hn::BitCast(kFloats, v), to + (i * kIn + j) * stride); });
+  });
 }
 
 /// Writes a panel for each position.
-void transform_filters(const Weights& weights, Span channels, Span filters, float* panels) {
-  constexpr int64_t kSquare = int64_t{kTaps} * kTaps;
-  HWY_ALIGN float taps[kChannels * kSquare * kLanes];
-  for (int64_t f = 0; f < filters.count; f += kLanes) {
-    pack(weights, Arithmetic::floats, {channels.first * kSquare, channels.count * kSquare},
-         {filters.first + f, std::min(kLanes, filters.count - f)}, taps, kLanes);
-    for (int64_t c = 0; c < channels.count; ++c) {
-      const float* from = taps + c * kSquare * kLanes;
-      float* to = panels + c * kTileColumns + f;
-      transform<FilterTransform, kTaps, kIn>(
-          [&](int i, int j) HWY_ATTR { return load(from + (i * kTaps + j) * kLanes); },
-          [&](int i, int j, Floats v) HWY_ATTR { store(v, to + (i * kIn + j) * kFilterStride); });
+template <typename T>
+void transform_filters(const Product& product, Span channels, Span filters, float* panels) {
+  constexpr int64_t kAtOnce = kPackStep;
+  HWY_ALIGN float taps[kAtOnce * kSquare * kTileColumns];
+  for (int64_t first = 0; first < channels.count; first += kAtOnce) {
+    const int64_t count = std::min(kAtOnce, channels.count - first);
+    pack(product.weights, product.arithmetic, {(channels.first + first) * kSquare, count * kSquare},
+         filters, taps);
+    for (int64_t c = 0; c < count; ++c) {
+      for (int64_t f = 0; f < filters.count; f += kLanes) {
+        const float* from = taps + c * kSquare * kTileColumns + f;
+        float* to = panels + (first + c) * kTileColumns + f;
+        transform<FilterTransform, T, kTaps, kIn>(
+            [&](int i, int j) HWY_ATTR { return load(from + (i * kTaps + j) * kTileColumns); },
+            [&](int i, int j, auto v)
+                HWY_ATTR { store(hn::BitCast(kFloats, v), to + (i * kIn + j) * kFilterStride); });
+      }
     }
   }
 }
 
-void write_patch(const Window& window, Patches::Corner corner, Span filters, const float* sums,
-                 const EpilogueKernel& epilogue_kernel) {
-  HWY_ALIGN float outputs[kOut][kOut][kTileColumns];
-  for (int64_t f = 0; f < filters.count; f += kLanes) {
-    transform<OutputTransform, kIn, kOut>(
-        [&](int i, int j) HWY_ATTR { return load(sums + (i * kIn + j) * kSumStride + f); },
-        [&](int i, int j, Floats v) HWY_ATTR { store(v, outputs[i][j] + f); });
-  }
-  const int64_t height = window[1].output;
-  const int64_t width = window[2].output;
-  for (int64_t i = 0; i < std::min<int64_t>(kOut, height - corner.y); ++i) {
-    const int64_t pixel = (corner.image * height + corner.y + i) * width + corner.x;
-    apply_epilogue(epilogue_kernel, {pixel, std::min<int64_t>(kOut, width - corner.x)}, filters,
-                   outputs[i][0], kTileColumns);
+/// Leaves in `sums` the 36 products of up to kPatches by kTileColumns filters.
+void multiply_positions(const Product& product, const Patches& patches, Span block,
+                        const float* transformed, Span filters, float* panels, float* sums) {
+  HWY_ALIGN const float zeros[kTileColumns] = {};
+  int64_t offsets[kChannels];
+  std::iota(offsets, offsets + kChannels, 0);
+  const int64_t channels = product.depth / kSquare;
+  for (int64_t c = 0; c < channels; c += kChannels) {
+    const Span part = {c, std::min(kChannels, channels - c)};
+    (product.arithmetic == Arithmetic::floats
+         ? transform_filters<float>
+         : transform_filters<int16_t>)(product, part, filters, panels);
+    const bool is_last = c + kChannels >= channels;
+    Prefetcher prefetcher(product.weights, product.arithmetic,
+                          {is_last ? 0 : (c + kChannels) * kSquare, part.count * kSquare},
+                          {filters.first + (is_last ? filters.count : 0), filters.count},
+                          kPositions * ceil_div(block.count, kTileRows));
+    Tiles tiles = {.row_offsets = {kChannels},
+                   .rows = block,
+                   .depth_offsets = offsets,
+                   .depth = part.count,
+                   .columns = filters,
+                   .initial_stride = c == 0 ? 0 : kTileColumns,
+                   .stride = kTileColumns,
+                   .prefetcher = &prefetcher};
+    for (int position = 0; position < kPositions; ++position) {
+      tiles.inputs = transformed + patches.offset(0, c) + position * patches.position_stride();
+      tiles.panels = panels + position * kFilterStride;
+      tiles.sums = sums + position * kSumStride;
+      tiles.initial_sums = c == 0 ? zeros : tiles.sums;
+      multiply_tiles(product.arithmetic, tiles);
+    }
   }
 }
 
-/// Leaves in `sums` the 36 products of up to kPatches by kTileColumns filters.
-void multiply_positions(const Patches& patches, Span block, const float* transformed,
-                        int64_t channels, const Weights& weights, Span filters, float* panels,
-                        float* sums) {
-  HWY_ALIGN const float zeros[kTileColumns] = {};
-  int64_t offsets[kChannels];
-  for (int64_t c = 0; c < kChannels; ++c) offsets[c] = c;
-  Tile tile = {.depth_offsets = offsets};
-  set_prefetch(tile, weights, filters.first + filters.count,
-               kPositions * ceil_div(block.count, kTileRows) * channels);
-  for (int64_t c = 0; c < channels; c += kChannels) {
-    tile.depth = std::min(kChannels, channels - c);
-    transform_filters(weights, {c, tile.depth}, filters, panels);
-    for (int position = 0; position < kPositions; ++position) {
-      const float* inputs =
-          transformed + patches.offset(block.first, c) + position * patches.position_stride();
-      tile.panel = panels + position * kFilterStride;
-      for (int64_t p = 0; p < block.count; p += kTileRows) {
-        RUSSET_UNROLL for (int64_t i = 0; i < kTileRows; ++i) {
-          tile.rows[i] = inputs + std::min(p + i, block.count - 1) * kChannels;
-        }
-        tile.sums = sums + position * kSumStride + p * kTileColumns;
-        tile.initial_sums = c == 0 ? zeros : tile.sums;
-        tile.initial_stride = c == 0 ? 0 : kTileColumns;
-        tile_kernel(Arithmetic::floats, block.count - p, filters.count)(tile);
-        tile.prefetch_address += tile.depth * tile.prefetch_step;
+/// Transforms the sums of a block of patches, and sends their outputs through the epilogue.
+template <typename T>
+void write_patches(const Product& product, const Window& window, const Patches& patches, Span block,
+                   Span filters, const float* sums) {
+  const EpilogueKernel epilogue_kernel(product.epilogue);
+  HWY_ALIGN int32_t starts[kTileColumns] = {};
+  if (product.starts != nullptr) std::copy_n(product.starts + filters.first, filters.count, starts);
+  const int64_t height = window[1].output;
+  const int64_t width = window[2].output;
+  // Neighbours in a row of patches make longer rows of pixels, which the epilogue is faster on.
+  constexpr int64_t kRun = 6;
+  HWY_ALIGN float outputs[kOut][kRun * kOut][kTileColumns];
+  for (int64_t done = 0; done < block.count;) {
+    const Patches::Corner corner = patches.corner(block.first + done);
+    const int64_t pixels = std::min(width - corner.x, std::min(kRun, block.count - done) * kOut);
+    for (int64_t x = 0; x < pixels; x += kOut, ++done, sums += kTileColumns) {
+      for (int64_t f = 0; f < filters.count; f += kLanes) {
+        transform<OutputTransform, T, kIn, kOut>(
+            [&](int i, int j) HWY_ATTR { return load(sums + (i * kIn + j) * kSumStride + f); },
+            [&](int i, int j, auto v) HWY_ATTR {
+              Floats sum = divide_by_576(v);
+              if constexpr (std::is_integral_v<T>) {
+                sum = hn::BitCast(kFloats, hn::BitCast(kInts, sum) + load(starts + f));
+              }
+              store(sum, outputs[i][x + j] + f);
+            });
       }
+    }
+    for (int64_t i = 0; i < std::min<int64_t>(kOut, height - corner.y); ++i) {
+      const int64_t pixel = (corner.image * height + corner.y + i) * width + corner.x;
+      apply_epilogue(epilogue_kernel, {pixel, pixels}, filters, outputs[i][0], kTileColumns);
     }
   }
 }
@@ -225,27 +283,29 @@ int64_t winograd_scratch(const Sliding& sliding, int threads) {
   return checked_add(Patches(sliding).size(), threads * kWorkerScratch);
 }
 
-void convolve_winograd(const Sliding& sliding, int64_t filters, const float* x,
-                       const Weights& weights, const Epilogue& epilogue, float* scratch,
+void convolve_winograd(const Sliding& sliding, const Product& product, float* scratch,
                        ThreadPool& pool) {
   const Patches patches(sliding);
+  const bool has_floats = product.arithmetic == Arithmetic::floats;
   pool.split(patches.count(), 1, [&](int64_t begin, int64_t end) HWY_ATTR {
-    for (int64_t p = begin; p < end; ++p) transform_patch(sliding, patches, p, x, scratch);
+    for (int64_t p = begin; p < end; ++p) {
+      (has_floats ? transform_patch<float>
+                  : transform_patch<int16_t>)(sliding, patches, p,
+                                              static_cast<const float*>(product.inputs.data),
+                                              scratch);
+    }
   });
 
-  const int64_t across = ceil_div(filters, kTileColumns);
+  const int64_t across = ceil_div(product.columns, kTileColumns);
   const int64_t step = rows_per_block(patches.count(), kPatches, across, pool.size());
   pool.run(ceil_div(patches.count(), step) * across, [&](int64_t task, int worker) HWY_ATTR {
     const Span block = part_of(patches.count(), step, task / across);
-    const Span columns = part_of(filters, kTileColumns, task % across);
+    const Span filters = part_of(product.columns, kTileColumns, task % across);
     float* panels = scratch + patches.size() + worker * kWorkerScratch;
     float* sums = panels + kPositions * kFilterStride;
-    multiply_positions(patches, block, scratch, sliding.channels, weights, columns, panels, sums);
-    const EpilogueKernel epilogue_kernel(epilogue);
-    for (int64_t p = 0; p < block.count; ++p) {
-      write_patch(sliding.window, patches.corner(block.first + p), columns, sums + p * kTileColumns,
-                  epilogue_kernel);
-    }
+    multiply_positions(product, patches, block, scratch, filters, panels, sums);
+    (has_floats ? write_patches<float> : write_patches<int32_t>)(product, sliding.window, patches,
+                                                                 block, filters, sums);
   });
 }
 
@@ -271,10 +331,9 @@ int64_t winograd_scratch(const Sliding& sliding, int threads) {
   return HWY_DYNAMIC_DISPATCH(winograd_scratch)(sliding, threads);
 }
 
-void convolve_winograd(const Sliding& sliding, int64_t filters, const float* x,
-                       const Weights& weights, const Epilogue& epilogue, float* scratch,
+void convolve_winograd(const Sliding& sliding, const Product& product, float* scratch,
                        ThreadPool& pool) {
-  HWY_DYNAMIC_DISPATCH(convolve_winograd)(sliding, filters, x, weights, epilogue, scratch, pool);
+  HWY_DYNAMIC_DISPATCH(convolve_winograd)(sliding, product, scratch, pool);
 }
 
 }  // namespace russet::kernels

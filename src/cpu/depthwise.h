@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cpu/windows.h"
+
+namespace russet::cpu {
+
+/// Emits a `conv` with one filter for each channel.
+void emit_depthwise(const ops::Call& call, const Convolution& conv, Lowering& plan);
+
+/// Emits a 1 x 1 `conv` together with its activation and a depthwise layer, if nothing else reads
+/// their results. Returns whether it did.
+bool emit_expansion_and_depthwise(const ops::Call& call, const Convolution& conv, Lowering& plan);
+
+}  // namespace russet::cpu
