@@ -119,7 +119,8 @@ bool emit_expansion_and_depthwise(const ops::Call& call, const Convolution& conv
   plan.absorb(*next);
   const In<float> x = plan.read<float>(call.input("x"), conv.layout);
   const In<float> bias = plan.read_optional<float>(call, "bias");
-  const PlannedWeights weights(plan, call.input("weight"), {}, conv.depth, true);
+  const auto weights =
+      PlannedWeights::of_filters(plan, call.input("weight"), image_pixels(conv.sliding));
   const PlannedBands bands(plan, next_call, depthwise);
   plan.emit(
       [=](const Frame& frame) {

@@ -159,8 +159,13 @@ bool emit_integer_product(const ops::Call& call, const kernels::Sliding& sliding
   const bool is_winograd =
       arithmetic == kernels::Arithmetic::pairs && groups == 1 && suits_winograd(sliding, weight);
   const int64_t run = is_winograd ? per_word : words * per_word;
-  const auto weights = plan.prepare<int8_t>({weight_id}, fmt::format("in runs of {}", run),
-                                            [&] { return in_runs_of(run, weight); });
+  const bool in_panels = arithmetic == kernels::Arithmetic::pairs && groups == 1 &&
+                         kernels::repays_panels(image_pixels(sliding));
+  const std::string form = fmt::format("in runs of {}{}", run, in_panels ? ", in panels" : "");
+  const auto weights = plan.prepare<int8_t>({weight_id}, form, [&] {
+    const Tensor runs = in_runs_of(run, weight);
+    return in_panels ? kernels::arrange_in_panels(runs, arithmetic) : runs;
+  });
   const kernels::Sliding staged = over_staged(sliding, words);
   const auto scratch =
       plan.scratch<float>(is_winograd ? kernels::winograd_scratch(staged, plan.threads()) : 0);
@@ -174,11 +179,13 @@ bool emit_integer_product(const ops::Call& call, const kernels::Sliding& sliding
   plan.emit(
       [=](const Frame& frame) {
         const auto product_of = [&](int64_t group) {
-          const int64_t stride = sizes.depth * per_word;
+          const int64_t stride = in_panels ? kernels::stride_in_panels(sizes.depth, arithmetic)
+                                           : sizes.depth * per_word;
           kernels::Product product = sizes;
           product.inputs = {static_cast<const Word*>(frame[inputs]) + group * words, rows.in(frame),
                             depth.in(frame)};
-          product.weights = {frame[weights], DType::int8, group * filters * stride, stride, true};
+          product.weights = {frame[weights], DType::int8, group * filters * stride,
+                             stride,         true,        in_panels};
           product.starts = frame[starts] + group * filters;
           product.epilogue = epilogue.in(frame);
           product.epilogue.has_integers = true;

@@ -30,6 +30,21 @@ PlannedWeights::PlannedWeights(Lowering& plan, ir::ValueId value, const Layout& 
   }
 }
 
+PlannedWeights PlannedWeights::of_filters(Lowering& plan, ir::ValueId value, int64_t rows) {
+  const int64_t depth = plan.scope().shape(value).slice(1).count();
+  const auto& stored = plan.scope().function()[value].constant;
+  if (!stored || stored->dtype() != DType::fp16 || depth == 0 || !kernels::repays_panels(rows)) {
+    return {plan, value, {}, depth, true};
+  }
+  constexpr auto kFloats = kernels::Arithmetic::floats;
+  const auto panels = plan.prepare<float>(
+      {value}, "in panels", [&] { return kernels::arrange_in_panels(stored->tensor(), kFloats); });
+  PlannedWeights weights(panels, kernels::stride_in_panels(depth, kFloats), true);
+  weights.weights_.dtype = DType::fp16;
+  weights.weights_.in_panels = true;
+  return weights;
+}
+
 kernels::Weights PlannedWeights::in(const Frame& frame, int64_t first) const {
   kernels::Weights weights = weights_;
   if (!coded_) weights.data = frame[buffer_];

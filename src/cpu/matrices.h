@@ -20,6 +20,10 @@ class PlannedWeights {
   PlannedWeights(In<float> buffer, int64_t stride, bool transposed)
       : weights_{.stride = stride, .transposed = transposed}, buffer_{buffer.id} {}
 
+  /// A convolution's weight, for so many rows. Where that repays it, a plain fp16 one is copied
+  /// into panels.
+  static PlannedWeights of_filters(Lowering& plan, ir::ValueId value, int64_t rows);
+
   /// The matrix that starts at the element `first`.
   kernels::Weights in(const Frame& frame, int64_t first = 0) const;
 

@@ -27,6 +27,11 @@ Convolution::Convolution(const ops::Call& call)
       flops(product_flops(pixels, weight.count())),
       layout(Layout::channels_last(weight.rank())) {}
 
+int64_t image_pixels(const kernels::Sliding& sliding) {
+  const bool is_image = sliding.window[1].input > 1 && sliding.window[2].input > 1;
+  return is_image ? sliding.batch * volume(sliding.window, &WindowAxis::output) : 0;
+}
+
 Shape padded_shape(const kernels::Sliding& sliding) {
   Shape shape = {sliding.batch, sliding.channels};
   for (const WindowAxis& axis : sliding.window) shape.push_back(kernels::padded_size(axis));

@@ -20,6 +20,10 @@ struct Convolution {
   Layout layout;
 };
 
+/// The rows of a window's product, or 0 unless it slides over images. A language model's layers,
+/// which may be convolutions too, are too large for their weights to be copied.
+int64_t image_pixels(const kernels::Sliding& sliding);
+
 /// [batch, channels, depth, height, width] of a window's input, with its padding.
 Shape padded_shape(const kernels::Sliding& sliding);
 

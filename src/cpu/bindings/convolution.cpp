@@ -145,7 +145,8 @@ void bind_conv(const ops::Call& call, Lowering& plan) {
       kernels::suits_narrow(conv.weight[0], adjacent_taps(conv) * conv.sliding.channels)) {
     return emit_narrow(call, conv, epilogue, plan);
   }
-  const PlannedWeights weights(plan, call.input("weight"), {}, conv.depth, true);
+  const auto weights = PlannedWeights::of_filters(
+      plan, call.input("weight"), conv.groups == 1 ? image_pixels(conv.sliding) : 0);
   // Winograd's error is far below that of rounding to fp16, but would show in fp32.
   if (conv.groups == 1 && plan.rounds(call.output()) &&
       kernels::suits_winograd(conv.sliding, conv.weight[0])) {

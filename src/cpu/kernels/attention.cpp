@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #define HWY_TARGET_INCLUDE "cpu/kernels/attention.cpp"
 #include "cpu/kernels/tiles.h"
@@ -10,12 +11,35 @@ HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kQueries = 32 * kTileRows;
+constexpr int64_t kQueries = 64 * kTileRows;
+constexpr int64_t kQueriesAtOnce = int64_t{2} * kTileRows;
 constexpr int64_t kKeys = 384;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 int64_t score_stride(const Attention& head) { return round_up(std::min(head.keys, kKeys), kLanes); }
 int64_t sum_stride(const Attention& head) { return round_up(head.value_depth, kLanes); }
+
+bool suits_tiles(const Attention& head) {
+  return head.queries > 3 && head.depth > 0 && head.depth <= kMaxPackDepth;
+}
+
+/// So many keys and their values stay in the L2 cache.
+int64_t keys_at_once(const Attention& head) {
+  constexpr int64_t kFloats = 32768;
+  const int64_t most = round_up(ceil_div(kFloats, head.depth + head.value_depth), kTileColumns);
+  return std::min(most, score_stride(head));
+}
+
+int64_t panel_floats(int64_t depth, int64_t columns) {
+  return round_up(depth, kPackStep) * round_up(columns, kTileColumns);
+}
+
+void pack_panels(const Weights& weights, Span depth, Span columns, float* panels, int64_t stride) {
+  for (int64_t c = 0; c < columns.count; c += kTileColumns, panels += stride) {
+    pack(weights, Arithmetic::floats, depth,
+         {columns.first + c, std::min(kTileColumns, columns.count - c)}, panels);
+  }
+}
 
 void scale_row(float* row, int64_t count, Floats factor) {
   for (int64_t i = 0; i < count; i += kLanes) store(load(row + i) * factor, row + i);
@@ -31,7 +55,7 @@ struct OnlineSoftmax {
   /// Turns more scores into weights, and returns the factor that rescales the earlier ones.
   HWY_INLINE Floats add(float* scores, int64_t count, float scale, const float* mask) {
     Floats top = splat(highest);
-    for_vectors(count, [&](int64_t i, auto lanes) HWY_ATTR {
+    for_vectors(count, [&](int64_t i, auto lanes) RUSSET_LOOP_BODY {
       Floats score = load(scores + i) * splat(scale);
       if (mask != nullptr) score += load(mask + i, lanes);
       if (lanes < kLanes)
@@ -42,7 +66,7 @@ struct OnlineSoftmax {
     top = hn::MaxOfLanes(kFloats, top);
     Floats sum = splat(0);
     for (int64_t i = 0; i < count; i += kLanes) {
-      const Floats weight = exp(load(scores + i) - top);
+      const Floats weight = exp_of_negative(load(scores + i) - top);
       store(weight, scores + i);
       sum += weight;
     }
@@ -131,7 +155,8 @@ void attend_one_query(const Attention& head, int64_t keys, float* sums, float* s
   }
 }
 
-void attend_in_tiles(const Attention& head, Span queries, int64_t keys, float* sums, float* scores,
+/// For so few queries that the keys and values are best read where they lie.
+void attend_in_place(const Attention& head, Span queries, int64_t keys, float* sums, float* scores,
                      OnlineSoftmax* softmax) {
   Product score = {.rows = queries.count,
                    .depth = head.depth,
@@ -161,14 +186,73 @@ void attend_in_tiles(const Attention& head, Span queries, int64_t keys, float* s
   }
 }
 
+/// Packs some keys and their values once, and takes a few queries at a time through both, so that
+/// their scores stay in the L1 cache.
+void attend_in_tiles(const Attention& head, Span queries, int64_t visible, float* sums,
+                     float* scores, OnlineSoftmax* softmax) {
+  float* const key_panels = scores + kQueriesAtOnce * score_stride(head);
+  float* const value_panels = key_panels + panel_floats(head.depth, keys_at_once(head));
+  HWY_ALIGN const float zeros[kKeys] = {};
+  int64_t query_offsets[kMaxPackDepth];
+  int64_t score_offsets[kKeys];
+  for (int64_t i = 0; i < head.depth; ++i) query_offsets[i] = head.query.depth[i];
+  std::iota(score_offsets, score_offsets + score_stride(head), 0);
+  Prefetcher nothing;
+  Tiles score = {.inputs = static_cast<const float*>(head.query.data),
+                 .row_offsets = head.query.rows,
+                 .depth_offsets = query_offsets,
+                 .depth = head.depth,
+                 .panels = key_panels,
+                 .panel_stride = panel_floats(head.depth, 1),
+                 .initial_sums = zeros,
+                 .sums = scores,
+                 .stride = score_stride(head),
+                 .prefetcher = &nothing};
+  Tiles weighted_sum = {.inputs = scores,
+                        .row_offsets = {score.stride},
+                        .depth_offsets = score_offsets,
+                        .panels = value_panels,
+                        .panel_stride = panel_floats(keys_at_once(head), 1),
+                        .columns = {0, head.value_depth},
+                        .initial_stride = sum_stride(head),
+                        .stride = sum_stride(head),
+                        .prefetcher = &nothing};
+  for (int64_t part = 0; part * keys_at_once(head) < visible; ++part) {
+    const Span keys = score.columns = part_of(visible, keys_at_once(head), part);
+    weighted_sum.depth = keys.count;
+    pack_panels(head.key, {0, head.depth}, keys, key_panels, score.panel_stride);
+    pack_panels(head.value, keys, weighted_sum.columns, value_panels, weighted_sum.panel_stride);
+    const int64_t groups = ceil_div(queries.count, kQueriesAtOnce);
+    for (int64_t group = 0; group < groups; ++group) {
+      const Span these = even_part_of(queries.count, 1, groups, group);
+      score.rows = {queries.first + these.first, these.count};
+      multiply_tiles(Arithmetic::floats, score);
+      weighted_sum.rows = {0, these.count};
+      weighted_sum.initial_sums = weighted_sum.sums = sums + these.first * weighted_sum.stride;
+      for (int64_t q = 0; q < these.count; ++q) {
+        const float* mask =
+            head.mask == nullptr
+                ? nullptr
+                : head.mask + (score.rows.first + q) * head.mask_stride + keys.first;
+        scale_row(
+            weighted_sum.sums + q * weighted_sum.stride, head.value_depth,
+            softmax[these.first + q].add(scores + q * score.stride, keys.count, head.scale, mask));
+      }
+      multiply_tiles(Arithmetic::floats, weighted_sum);
+    }
+  }
+}
+
 void attend_block(const Attention& head, Span queries, float* scratch) {
   float* sums = scratch;
   float* scores = sums + queries.count * sum_stride(head);
   std::fill(sums, scores, 0.0F);
   const int64_t keys = visible_keys(head, queries);
   OnlineSoftmax softmax[kQueries];
-  if (!suits_one_query(head)) {
+  if (suits_tiles(head)) {
     attend_in_tiles(head, queries, keys, sums, scores, softmax);
+  } else if (!suits_one_query(head)) {
+    attend_in_place(head, queries, keys, sums, scores, softmax);
   } else if (head.key.dtype == DType::fp16) {
     attend_one_query<Half>(head, keys, sums, scores, softmax[0]);
   } else {
@@ -184,7 +268,11 @@ void attend_block(const Attention& head, Span queries, float* scratch) {
 }  // namespace
 
 int64_t attention_scratch(const Attention& head) {
-  return checked_mul(std::min(head.queries, kQueries), score_stride(head) + sum_stride(head));
+  const int64_t queries = std::min(head.queries, kQueries);
+  if (!suits_tiles(head)) return checked_mul(queries, score_stride(head) + sum_stride(head));
+  const int64_t keys = keys_at_once(head);
+  return queries * sum_stride(head) + kQueriesAtOnce * score_stride(head) +
+         panel_floats(head.depth, keys) + panel_floats(keys, head.value_depth);
 }
 
 void attend(int64_t count, FunctionRef<Attention(int64_t)> head_at, float* scratch,

@@ -56,7 +56,7 @@ class Banding {
 };
 
 /// Writes some channels of some pixels of the input, as [pixels, kBlock].
-void gather_inputs(const DepthwiseBands& work, Span pixels, Span channels, float* to) {
+void gather_inputs(const DepthwiseBands& work, Span pixels, Span channels, float* floats) {
   if (work.expansion != nullptr) {
     Product part = *work.expansion;
     part.rows = pixels.count;
@@ -64,13 +64,14 @@ void gather_inputs(const DepthwiseBands& work, Span pixels, Span channels, float
     part.inputs.data = static_cast<const float*>(part.inputs.data) + part.inputs.rows[pixels.first];
     part.weights.first = part.weights.position(channels.first);
     if (part.epilogue.bias != nullptr) part.epilogue.bias += channels.first;
-    part.epilogue.output.data = to;
+    part.epilogue.output.data = floats;
     part.epilogue.stride = kBlock;
     return multiply_one(part);
   }
   const int64_t stride = work.sliding.channels;
   const auto gather = [&](const auto* from, const auto& widen) RUSSET_LOOP_BODY {
     from += pixels.first * stride + channels.first;
+    float* to = floats;
     for (int64_t p = 0; p < pixels.count; ++p, from += stride, to += kBlock) {
       if (channels.count == kBlock) {
         RUSSET_UNROLL for (int64_t c = 0; c < kBlock; c += kLanes)
@@ -102,8 +103,8 @@ struct OutputRow {
   const float* initial_sums;
   Span channels;
   int64_t first_pixel;
-  /// A light one, or else null, and the sums go to `sums` as [pixels, kBlock].
-  const EpilogueKernel* epilogue_kernel;
+  /// If this is null, the sums go to `sums` as [pixels, kBlock].
+  const LightEpilogue* epilogue;
   float* sums;
 };
 
@@ -112,6 +113,7 @@ struct OutputRow {
 template <int kTaps, int kStride, int kStrip>
 HWY_FLATTEN void convolve_strips(const WindowAxis& width, const OutputRow& row) {
   constexpr int kInputs = (kStrip - 1) * kStride + kTaps;
+  const LightEpilogue epilogue = row.epilogue != nullptr ? *row.epilogue : LightEpilogue();
   for (int64_t next = 0; next < width.output; next += kStrip) {
     const int64_t out = std::min(next, width.output - kStrip);
     const int64_t first = out * kStride - width.pad_before;
@@ -141,8 +143,8 @@ HWY_FLATTEN void convolve_strips(const WindowAxis& width, const OutputRow& row) 
         x += width.input * kBlock;
         taps += kTaps * kBlock;
       }
-      if (row.epilogue_kernel != nullptr) {
-        row.epilogue_kernel->apply_light(sums, row.first_pixel + out, row.channels.first + c);
+      if (row.epilogue != nullptr) {
+        epilogue(sums, (row.first_pixel + out) * epilogue.stride() + row.channels.first + c);
         continue;
       }
       for_each_vector(sums, row.sums + out * kBlock + c, kBlock,
@@ -186,7 +188,8 @@ void convolve_band(const DepthwiseBands& work, const Banding& banding, int64_t i
   Epilogue rest = work.epilogue;
   const float* bias = rest.scales != nullptr ? nullptr : std::exchange(rest.bias, nullptr);
   const EpilogueKernel epilogue_kernel(rest);
-  const bool is_light = epilogue_kernel.is_light() && channels.count % kLanes == 0;
+  const LightEpilogue light(rest);
+  const bool is_light = LightEpilogue::suits(rest) && channels.count % kLanes == 0;
   HWY_ALIGN float initial_sums[kBlock];
   HWY_ALIGN float weights[kMaxKernel * kMaxKernel * kBlock];
   for_vectors(channels.count, [&](int64_t c, auto lanes) HWY_ATTR {
@@ -212,7 +215,7 @@ void convolve_band(const DepthwiseBands& work, const Banding& banding, int64_t i
                      .initial_sums = initial_sums,
                      .channels = channels,
                      .first_pixel = first_pixel + i * width.output,
-                     .epilogue_kernel = is_light ? &epilogue_kernel : nullptr,
+                     .epilogue = is_light ? &light : nullptr,
                      .sums = sums + i * width.output * kBlock});
     }
     if (!is_light) {

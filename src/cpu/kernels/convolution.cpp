@@ -97,6 +97,13 @@ void stage(const Sliding& sliding, const uint8_t* codes, const Encoding& encodin
   const int64_t row_size = padded_size(width) * pixel_size;
   const auto zero = static_cast<T>(unsigned_zero_point(encoding));
   const uint8_t flip = encoding.dtype == DType::int8 ? 0x80 : 0;
+  const auto is_padded = [](const WindowAxis& axis) { return padded_size(axis) != axis.input; };
+  if (pixel_size == channels && std::ranges::none_of(sliding.window, is_padded)) {
+    const int64_t count = sliding.batch * volume(sliding.window, &WindowAxis::input) * channels;
+    return pool.split(count, row_grain(1), [&](int64_t begin, int64_t end) HWY_ATTR {
+      copy_codes(codes + begin, end - begin, flip, staged + begin);
+    });
+  }
   const int64_t rows = sliding.batch * padded_size(depth) * padded_size(height);
   pool.split(rows, row_grain(row_size), [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t row = begin; row < end; ++row) {

@@ -62,9 +62,7 @@ void apply_epilogue(const EpilogueKernel& epilogue_kernel, Span rows, Span colum
   if (epilogue_kernel.is_complete()) {
     return apply_stage(epilogue_kernel, Stage::all, rows, columns, sums, stride);
   }
-  if (epilogue_kernel.adds()) {
-    apply_stage(epilogue_kernel, Stage::before_activation, rows, columns, sums, stride);
-  }
+  apply_stage(epilogue_kernel, Stage::before_activation, rows, columns, sums, stride);
   const Activation& activation = epilogue_kernel.epilogue().activation;
   if (columns.count == stride) {
     activate(activation, sums, sums, rows.count * stride);

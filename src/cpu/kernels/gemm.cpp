@@ -61,18 +61,18 @@ void multiply_block(const Product& product, Span rows, Span columns) {
     std::memcpy(initial_sums, static_cast<const float*>(first_sums) + columns.first,
                 columns.count * sizeof(float));
   }
-  const EpilogueKernel epilogue_kernel(rest);
   for (int64_t r = 0; r < rows.count && product.depth == 0; ++r) {
     std::copy_n(initial_sums, width, sums);
-    apply_epilogue(epilogue_kernel, {rows.first + r, 1}, columns, sums, width);
+    apply_epilogue(EpilogueKernel(rest), {rows.first + r, 1}, columns, sums, width);
   }
 
   const int64_t part = depth_part(product);
-  const bool has_halves = suits_half_panels(product.weights);
   const int64_t panel_count = ceil_div(columns.count, kTileColumns);
   for (int64_t k = 0; k < product.depth; k += part) {
     const Span depth = {k, std::min(part, product.depth - k)};
-    for (int64_t p = 0; p < panel_count; ++p) {
+    const bool has_halves = suits_half_panels(product.weights, depth);
+    const bool is_packed = has_halves && product.weights.in_panels;
+    for (int64_t p = 0; p < panel_count && !is_packed; ++p) {
       Span these = part_of(columns.count, kTileColumns, p);
       const int64_t at = std::exchange(these.first, columns.first + these.first) * part;
       if (has_halves) {
@@ -100,10 +100,15 @@ void multiply_block(const Product& product, Span rows, Span columns) {
                    .sums = sums,
                    .stride = width,
                    .prefetcher = &prefetcher};
-    if (is_last && (!epilogue_kernel.is_light() || width != columns.count)) {
-      return multiply_and_finish(product.arithmetic, tiles, epilogue_kernel);
+    if (is_packed) {
+      tiles.panels = product.weights.row<Half>(columns.first) + k * kTileColumns;
+      tiles.panel_stride = product.weights.stride * kTileColumns;
     }
-    if (is_last) tiles.epilogue_kernel = &epilogue_kernel;
+    if (is_last && (!LightEpilogue::suits(rest) || width != columns.count)) {
+      return multiply_and_finish(product.arithmetic, tiles, EpilogueKernel(rest));
+    }
+    const LightEpilogue light(rest);
+    if (is_last) tiles.epilogue = &light;
     multiply_tiles(product.arithmetic, tiles);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/arithmetic.h"
 #include "base/thread_pool.h"
 #include "cpu/kernels/epilogue.h"
 #include "cpu/kernels/weights.h"
@@ -53,6 +54,18 @@ struct Product {
   const int32_t* starts = nullptr;
   Epilogue epilogue;
 };
+
+/// Panels have room for a multiple of so many words of depth.
+inline constexpr int64_t kPackStep = 8;
+
+/// Whether weights that multiply so many rows are worth a copy that is in panels already.
+bool repays_panels(int64_t rows);
+/// That copy, as [columns, stride], of fp16 weights or of pairs whose first axis is the columns.
+Tensor arrange_in_panels(const Tensor& weights, Arithmetic arithmetic);
+/// Its stride, in elements, for a depth in words.
+constexpr int64_t stride_in_panels(int64_t depth, Arithmetic arithmetic) {
+  return round_up(depth, kPackStep) * elements_per_word(arithmetic);
+}
 
 /// Computes `count` products that differ only in where their operands lie.
 void multiply(int64_t count, FunctionRef<Product(int64_t)> product_at, ThreadPool& pool);

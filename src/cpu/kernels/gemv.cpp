@@ -147,7 +147,7 @@ bool suits_gemv(const Product& product) {
       weights.transposed && (weights.coded == nullptr || multiplies_codes(product));
   const int64_t most_rows = is_cheap_to_reread ? kGemvRows : 1;
   return product.rows <= most_rows && product.arithmetic == Arithmetic::floats &&
-         depth.table == nullptr && depth.stride == 1;
+         depth.table == nullptr && depth.stride == 1 && !weights.in_panels;
 }
 
 int64_t gemv_columns(const Product& product, int64_t threads) {

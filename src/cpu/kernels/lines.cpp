@@ -82,14 +82,16 @@ void for_bundles(const Lines& lines, ThreadPool& pool, const Body& body) {
   });
 }
 
-/// The sum of `term(offset, lanes)`. It is taken in blocks, so that long lines lose few digits.
+/// Sums are taken in blocks, so that long lines lose few digits.
+constexpr int64_t kSumBlock = 1024;
+
+/// The sum of `term(offset, lanes)`.
 template <typename Bundle, typename Term>
 HWY_INLINE Floats sum_of(const Bundle& bundle, const Term& term) {
-  constexpr int64_t kBlock = 1024;
   Floats total = splat(0);
-  for (int64_t begin = 0; begin < bundle.size; begin += kBlock) {
+  for (int64_t begin = 0; begin < bundle.size; begin += kSumBlock) {
     Floats part = splat(0);
-    bundle.each(begin, std::min(begin + kBlock, bundle.size),
+    bundle.each(begin, std::min(begin + kSumBlock, bundle.size),
                 [&](int64_t i, auto n, int64_t)
                     RUSSET_LOOP_BODY { part = Bundle::update(part, part + term(i, n), n); });
     total += part;
@@ -109,7 +111,50 @@ HWY_INLINE Floats max_of(const Bundle& bundle, const float* x, const Max& max) {
 
 HWY_INLINE Floats round_if(Floats x, bool rounds) { return rounds ? round_to_half(x) : x; }
 
+constexpr int64_t kColumnsAtOnce = 256;
+constexpr int64_t kRowsAtOnce = 8;
+
+/// The sums of neighbouring lines, in the order of sum_of(), but reading memory as it lies.
+void sum_columns(const float* x, int64_t rows, int64_t stride, int64_t columns, float divisor,
+                 float* y) {
+  HWY_ALIGN float totals[kColumnsAtOnce] = {};
+  HWY_ALIGN float parts[kColumnsAtOnce];
+  for (int64_t begin = 0; begin < rows; begin += kSumBlock) {
+    const int64_t end = std::min(begin + kSumBlock, rows);
+    std::fill_n(parts, round_up(columns, kLanes), 0.0F);
+    for (int64_t row = begin; row < end; row += kRowsAtOnce) {
+      const float* const from = x + row * stride;
+      const int64_t count = std::min(kRowsAtOnce, end - row);
+      for_vectors(columns, [&](int64_t c, auto n) RUSSET_LOOP_BODY {
+        Floats sum = load(parts + c);
+        for (int64_t r = 0; r < count; ++r) sum += load(from + r * stride + c, n);
+        store(sum, parts + c);
+      });
+    }
+    for (int64_t c = 0; c < columns; c += kLanes)
+      store(load(totals + c) + load(parts + c), totals + c);
+  }
+  for_vectors(columns, [&](int64_t c, auto n) RUSSET_LOOP_BODY {
+    store(load(totals + c) / splat(divisor), y + c, n);
+  });
+}
+
 void reduce(Reduction reduction, const float* x, float* y, const Lines& lines, ThreadPool& pool) {
+  if (lines.inner >= 2 * kLanes && (reduction == Reduction::sum || reduction == Reduction::mean)) {
+    const int64_t step =
+        std::min(kColumnsAtOnce, round_up(ceil_div(lines.inner, pool.size()), 2 * kLanes));
+    const int64_t across = ceil_div(lines.inner, step);
+    const float divisor = reduction == Reduction::mean ? static_cast<float>(lines.size) : 1;
+    return pool.split(lines.outer * across, grain_for(lines.size * step),
+                      [&](int64_t begin, int64_t end) HWY_ATTR {
+                        for (int64_t i = begin; i < end; ++i) {
+                          const int64_t column = i % across * step;
+                          const int64_t line = i / across * lines.inner + column;
+                          sum_columns(x + lines.start(line), lines.size, lines.inner,
+                                      std::min(step, lines.inner - column), divisor, y + line);
+                        }
+                      });
+  }
   for_bundles(lines, pool, [=](const auto& bundle, int64_t start, int64_t line) RUSSET_LOOP_BODY {
     Floats result;
     if (reduction == Reduction::max || reduction == Reduction::min) {

@@ -95,57 +95,78 @@ HWY_FLATTEN void transpose(const void* from, int64_t stride, int64_t columns, in
   }
 }
 
-/// The same for units of 16 bits, which `widen` makes into words.
+/// Packs weights whose units of 16 bits `widen` makes into words.
 template <typename Widen>
-void transpose_and_widen(const void* from, int64_t stride, int64_t columns, int64_t count,
-                         float* panel, const Widen& widen) {
+void pack_units(const Weights& weights, int64_t per_unit, Span depth, Span columns, float* panel,
+                const Widen& widen) {
+  const uint16_t* from =
+      static_cast<const uint16_t*>(weights.data) + weights.position(columns.first) / per_unit;
+  if (weights.in_panels) {
+    from += depth.first * kTileColumns;
+    for (int64_t k = 0; k < depth.count; ++k, from += kTileColumns, panel += kTileColumns) {
+      RUSSET_UNROLL for (int64_t c = 0; c < kTileColumns; c += kLanes)
+          store(widen(load(from + c)), panel + c);
+    }
+    return;
+  }
+  transpose<uint16_t>(from + depth.first, weights.stride / per_unit, columns.count, depth.count,
+                      [=](auto units, int64_t at) RUSSET_LOOP_BODY {
+                        store(widen(hn::LowerHalf(Tag<uint16_t>(), units)), panel + at);
+                        store(widen(hn::UpperHalf(Tag<uint16_t>(), units)), panel + at + kLanes);
+                      });
+}
+
+void transpose_units(const void* from, int64_t stride, int64_t columns, int64_t count,
+                     uint16_t* panel) {
   transpose<uint16_t>(from, stride, columns, count, [=](auto units, int64_t at) RUSSET_LOOP_BODY {
-    store(widen(hn::LowerHalf(Tag<uint16_t>(), units)), panel + at);
-    store(widen(hn::UpperHalf(Tag<uint16_t>(), units)), panel + at + kLanes);
+    hn::StoreU(units, hn::ScalableTag<uint16_t>(), panel + at);
   });
 }
 
-HWY_NOINLINE void transpose_words(const void* from, int64_t stride, int64_t columns, int64_t count,
-                                  float* panel) {
-  transpose<float>(from, stride, columns, count,
-                   [=](Floats x, int64_t at) RUSSET_LOOP_BODY { store(x, panel + at); });
+void decode_and_transpose(const Weights& weights, Span depth, Span columns, float* panel) {
+  constexpr int64_t kStride = kMaxPackDepth + kLanes;
+  HWY_ALIGN float rows[kLanes * kStride];
+  for (int64_t c = 0; c < columns.count; c += kLanes) {
+    const int64_t count = std::min(kLanes, columns.count - c);
+    for (int64_t r = 0; r < count; ++r) {
+      decode(*weights.coded, weights.position(columns.first + c + r) + depth.first, depth.count,
+             rows + r * kStride);
+    }
+    transpose_words(rows, kStride, count, depth.count, panel + c);
+  }
 }
 
 void pack_transposed(const Weights& weights, Arithmetic arithmetic, Span depth, Span columns,
                      float* panel) {
   using Units = hn::Vec<Tag<uint16_t>>;
   const int64_t per_word = elements_per_word(arithmetic);
-  const int64_t first = weights.position(columns.first) + depth.first * per_word;
-  const int64_t stride = weights.stride / per_word;
-  if (weights.coded != nullptr) {
-    constexpr int64_t kStride = kMaxPackDepth + kLanes;
-    HWY_ALIGN float rows[kLanes * kStride];
-    for (int64_t c = 0; c < columns.count; c += kLanes) {
-      const int64_t count = std::min(kLanes, columns.count - c);
-      for (int64_t r = 0; r < count; ++r) {
-        decode(*weights.coded, first + (c + r) * stride, depth.count, rows + r * kStride);
-      }
-      transpose_words(rows, kStride, count, depth.count, panel + c);
-    }
-    return;
-  }
-  const std::byte* from =
-      static_cast<const std::byte*>(weights.data) + first * bit_width(weights.dtype) / 8;
-  if (arithmetic == Arithmetic::pairs) {
-    const hn::Repartition<int16_t, Tag<float>> pairs;
-    transpose_and_widen(from, stride, columns.count, depth.count, panel, [&](Units x) HWY_ATTR {
+  if (suits_pack_codes(weights, depth)) {
+    pack_codes(weights, depth, columns, panel);
+  } else if (weights.coded != nullptr) {
+    decode_and_transpose(weights, depth, columns, panel);
+  } else if (arithmetic == Arithmetic::pairs) {
+    pack_units(weights, per_word, depth, columns, panel, [](Units x) HWY_ATTR {
+      const hn::Repartition<int16_t, Tag<float>> pairs;
       const hn::Rebind<int8_t, decltype(pairs)> bytes;
       return hn::BitCast(kFloats, hn::PromoteTo(pairs, hn::BitCast(bytes, x)));
     });
   } else if (weights.dtype == DType::fp16) {
-    transpose_and_widen(from, stride, columns.count, depth.count, panel,
-                        [](Units x) HWY_ATTR { return from_half_bits(x); });
+    pack_units(weights, 1, depth, columns, panel,
+               [](Units x) HWY_ATTR { return from_half_bits(x); });
   } else {
-    transpose_words(from, stride, columns.count, depth.count, panel);
+    const float* words =
+        static_cast<const float*>(weights.data) + weights.position(columns.first) / per_word;
+    transpose_words(words + depth.first, weights.stride / per_word, columns.count, depth.count,
+                    panel);
   }
 }
 
 }  // namespace
+
+void transpose_words(const void* from, int64_t stride, int64_t rows, int64_t count, float* panel) {
+  transpose<float>(from, stride, rows, count,
+                   [=](Floats x, int64_t at) RUSSET_LOOP_BODY { store(x, panel + at); });
+}
 
 void pack(const Weights& weights, Arithmetic arithmetic, Span depth, Span columns, float* panel) {
   if (weights.transposed) {
@@ -164,25 +185,65 @@ void pack(const Weights& weights, Arithmetic arithmetic, Span depth, Span column
 }
 
 void pack_halves(const Weights& weights, Span depth, Span columns, Half* panel) {
-  transpose<uint16_t>(weights.row<Half>(columns.first) + depth.first, weights.stride, columns.count,
-                      depth.count, [=](auto units, int64_t at) RUSSET_LOOP_BODY {
-                        hn::StoreU(units, hn::ScalableTag<uint16_t>(), &panel[at].bits);
-                      });
+  if (weights.coded != nullptr) return pack_codes(weights, depth, columns, panel);
+  transpose_units(weights.row<Half>(columns.first) + depth.first, weights.stride, columns.count,
+                  depth.count, &panel->bits);
 }
 
 Prefetcher::Prefetcher(const Weights& weights, Arithmetic arithmetic, Span depth, Span columns,
                        int64_t steps) {
   const int64_t bits = bit_width(weights.dtype);
   const int64_t per_word = elements_per_word(arithmetic);
-  const Span rows = weights.transposed ? columns : depth;
-  const Span along = weights.transposed ? depth : columns;
+  Span rows = weights.transposed ? columns : depth;
+  Span along = weights.transposed ? depth : columns;
+  stride_ = weights.stride * bits / 8;
+  if (weights.in_panels) {
+    rows.count = ceil_div(rows.count, kTileColumns);
+    along = {along.first * kTileColumns, along.count * kTileColumns};
+    stride_ *= kTileColumns;
+  }
   row_ = reinterpret_cast<uintptr_t>(weights.data) +
          (weights.position(rows.first) + along.first * per_word) * bits / 8;
-  row_bytes_ = ceil_div(along.count * per_word * bits, 8);
-  stride_ = weights.stride * bits / 8;
+  row_bytes_ = round_up(ceil_div(along.count * per_word * bits, 8), kCacheLine);
   rows_left_ = rows.count;
-  rows_per_step_ = ceil_div(rows.count, steps);
+  bytes_per_step_ = round_up(ceil_div(rows.count * row_bytes_, steps), 4 * kCacheLine);
+}
+
+bool repays_panels(int64_t rows) {
+  // Packing takes as long as multiplying five to ten rows. With AVX-512 the gain is unmeasured.
+  constexpr int64_t kMostRows = 1024;
+  return HWY_TARGET != HWY_AVX3 && rows > kTileRows && rows <= kMostRows;
+}
+
+Tensor arrange_in_panels(const Tensor& weights, Arithmetic arithmetic) {
+  const int64_t columns = weights.shape()[0];
+  const int64_t per_word = elements_per_word(arithmetic);
+  const int64_t depth = weights.count() / columns / per_word;
+  const int64_t padded = round_up(depth, kPackStep);
+  Tensor panels(weights.dtype(), {round_up(columns, kTileColumns), padded * per_word});
+  const auto* from = reinterpret_cast<const uint16_t*>(weights.bytes().data());
+  auto* to = reinterpret_cast<uint16_t*>(panels.mutable_bytes().data());
+  for (int64_t c = 0; c < columns; c += kTileColumns) {
+    transpose_units(from + c * depth, depth, std::min(kTileColumns, columns - c), depth,
+                    to + c * padded);
+  }
+  return panels;
 }
 
 }  // namespace russet::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace russet::kernels {
+
+HWY_EXPORT(repays_panels);
+HWY_EXPORT(arrange_in_panels);
+
+bool repays_panels(int64_t rows) { return HWY_DYNAMIC_DISPATCH(repays_panels)(rows); }
+
+Tensor arrange_in_panels(const Tensor& weights, Arithmetic arithmetic) {
+  return HWY_DYNAMIC_DISPATCH(arrange_in_panels)(weights, arithmetic);
+}
+
+}  // namespace russet::kernels
+#endif

@@ -1,5 +1,7 @@
 // The GEMM microkernel: the innermost loop of every product and convolution.
 
+#include <utility>
+
 #define HWY_TARGET_INCLUDE "cpu/kernels/tiles.cpp"
 #include "cpu/kernels/tiles.h"
 
@@ -44,22 +46,24 @@ HWY_INLINE Floats splat_word(const float* word) {
 /// Some of the rows and columns of `tiles`, counted from its first, which are whole tiles.
 template <Arithmetic kArithmetic, typename Weight, int kRows, int kVectors>
 HWY_FLATTEN void multiply_region(const Tiles& tiles, Span rows, Span columns) {
+  const LightEpilogue epilogue = tiles.epilogue != nullptr ? *tiles.epilogue : LightEpilogue();
+  const bool finishes = kArithmetic == Arithmetic::floats && tiles.epilogue != nullptr;
   for (int64_t row = rows.first; row < rows.first + rows.count; row += kRows) {
     const float* inputs[kRows];
     RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
       inputs[r] = tiles.inputs + tiles.row_offsets[tiles.rows.first + row + r];
     }
+    const float* const initial_sums = tiles.initial_sums + row * tiles.initial_stride;
+    const int64_t output = (tiles.rows.first + row) * epilogue.stride() + tiles.columns.first;
+    const Weight* next_panel = static_cast<const Weight*>(tiles.panels) +
+                               columns.first / kTileColumns * tiles.panel_stride;
     for (int64_t c = columns.first; c < columns.first + columns.count; c += kTileColumns) {
       tiles.prefetcher->step();
       Floats sums[kRows][kVectors];
-      for_each_vector(sums, tiles.initial_sums + row * tiles.initial_stride + c,
-                      tiles.initial_stride,
+      for_each_vector(sums, initial_sums + c, tiles.initial_stride,
                       [](Floats& x, const float* from) HWY_ATTR { x = load(from); });
-      if (tiles.epilogue_kernel != nullptr) {
-        tiles.epilogue_kernel->prefetch<kRows>(tiles.rows.first + row, tiles.columns.first + c);
-      }
-      const Weight* panel =
-          static_cast<const Weight*>(tiles.panels) + c / kTileColumns * tiles.panel_stride;
+      if (finishes) epilogue.prefetch<kRows>(output + c);
+      const Weight* panel = std::exchange(next_panel, next_panel + tiles.panel_stride);
       const int64_t* offset = tiles.depth_offsets;
       const int64_t* const end = offset + tiles.depth;
       do {
@@ -73,8 +77,8 @@ HWY_FLATTEN void multiply_region(const Tiles& tiles, Span rows, Span columns) {
         }
         panel += kTileColumns;
       } while (++offset != end);
-      if (kArithmetic == Arithmetic::floats && tiles.epilogue_kernel != nullptr) {
-        tiles.epilogue_kernel->apply_light(sums, tiles.rows.first + row, tiles.columns.first + c);
+      if (finishes) {
+        epilogue(sums, output + c);
       } else {
         for_each_vector(sums, tiles.sums + row * tiles.stride + c, tiles.stride,
                         [](Floats& x, float* to) HWY_ATTR { store(x, to); });
@@ -128,10 +132,12 @@ void multiply_tiles(Arithmetic arithmetic, const Tiles& tiles) {
   multiply_as<Arithmetic::pairs>(tiles);
 }
 
-bool suits_half_panels([[maybe_unused]] const Weights& weights) {
+bool suits_half_panels([[maybe_unused]] const Weights& weights, [[maybe_unused]] Span depth) {
 #if HWY_TARGET == HWY_AVX2
-  return weights.transposed && weights.coded == nullptr && weights.dtype == DType::fp16 &&
-         __builtin_cpu_is("amd");
+  const bool has_halves = weights.coded == nullptr ? weights.dtype == DType::fp16
+                                                   : weights.coded->dtype == DType::fp16 &&
+                                                         suits_pack_codes(weights, depth);
+  return weights.transposed && has_halves && __builtin_cpu_is("amd");
 #else
   return false;
 #endif

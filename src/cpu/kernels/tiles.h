@@ -59,26 +59,31 @@ HWY_INLINE void prefetch(uintptr_t address) {
 /// Packing would otherwise stall on memory.
 class Prefetcher {
  public:
+  /// Fetches nothing.
+  Prefetcher() = default;
   Prefetcher(const Weights& weights, Arithmetic arithmetic, Span depth, Span columns,
              int64_t steps);
 
   HWY_INLINE void step() {
-    if (rows_left_ <= 0) return;
-    const int64_t rows = std::min(rows_per_step_, rows_left_);
-    const uintptr_t end = row_ + rows * stride_;
-    for (uintptr_t row = row_; row != end; row += stride_) {
-      for (uintptr_t line = row; line < row + row_bytes_; line += kCacheLine) prefetch(line);
+    for (int64_t bytes = bytes_per_step_; rows_left_ > 0 && bytes > 0;) {
+      const int64_t end = std::min(offset_ + bytes, row_bytes_);
+      for (int64_t at = offset_; at < end; at += kCacheLine) prefetch(row_ + at);
+      bytes -= end - offset_;
+      offset_ = end < row_bytes_ ? end : 0;
+      if (offset_ == 0) {
+        row_ += stride_;
+        --rows_left_;
+      }
     }
-    row_ = end;
-    rows_left_ -= rows;
   }
 
  private:
-  uintptr_t row_;
-  int64_t row_bytes_;
-  int64_t stride_;
-  int64_t rows_left_;
-  int64_t rows_per_step_;
+  int64_t rows_left_ = 0;
+  uintptr_t row_ = 0;
+  int64_t offset_ = 0;
+  int64_t row_bytes_ = 0;
+  int64_t stride_ = 0;
+  int64_t bytes_per_step_ = 0;
 };
 
 /// A product whose weights are packed. Integers are passed as floats too.
@@ -102,8 +107,8 @@ struct Tiles {
   /// It may be `initial_sums`.
   float* sums;
   int64_t stride;
-  /// If set, the sums go through this light epilogue to the output, instead of to `sums`.
-  const EpilogueKernel* epilogue_kernel;
+  /// If set, the sums go through this to the output, instead of to `sums`.
+  const LightEpilogue* epilogue;
   /// It takes a step for each tile.
   Prefetcher* prefetcher;
 };
@@ -112,15 +117,20 @@ void multiply_tiles(Arithmetic arithmetic, const Tiles& tiles);
 
 /// The most words of depth that pack() takes.
 inline constexpr int64_t kMaxPackDepth = 576;
-/// pack() writes a multiple of so many words of depth.
-inline constexpr int64_t kPackStep = 8;
 
 /// Writes a panel: up to kTileColumns columns of weights, as [depth, kTileColumns] words.
 void pack(const Weights& weights, Arithmetic arithmetic, Span depth, Span columns, float* panel);
 
+/// Whether pack_codes() takes this part of the weights: they are scaled integers, in whole words.
+bool suits_pack_codes(const Weights& weights, Span depth);
+void pack_codes(const Weights& weights, Span depth, Span columns, float* panel);
+void pack_codes(const Weights& weights, Span depth, Span columns, Half* panel);
+/// Turns up to kTileColumns rows of `count` words, `stride` apart, into the columns of a panel.
+void transpose_words(const void* from, int64_t stride, int64_t rows, int64_t count, float* panel);
+
 /// Whether pack_halves() takes these weights, and multiply_tiles() its panels. It does on
 /// processors that widen fp16 without holding up their multipliers.
-bool suits_half_panels(const Weights& weights);
+bool suits_half_panels(const Weights& weights, Span depth);
 void pack_halves(const Weights& weights, Span depth, Span columns, Half* panel);
 
 /// Sends sums through an epilogue. Their rows are `stride` apart, hold whole vectors, and may be

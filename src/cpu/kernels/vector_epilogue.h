@@ -25,9 +25,10 @@ template <int kRows, int kVectors, typename T, typename Body>
 HWY_INLINE void for_each_vector(Floats (&block)[kRows][kVectors], T* matrix, int64_t stride,
                                 const Body& body) {
   RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
-    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      body(block[r][v], matrix + r * stride + v * kLanes);
-    }
+    if (r > 0) matrix += stride;
+    // Or GCC computes every vector's offset ahead, and keeps them all on the stack.
+    asm("" : "+r"(matrix));
+    RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) body(block[r][v], matrix + v * kLanes);
   }
 }
 
@@ -36,7 +37,85 @@ HWY_INLINE void for_each_vector(Floats (&block)[kRows][kVectors], const Body& bo
   RUSSET_UNROLL for (int i = 0; i < kRows * kVectors; ++i) body(block[i / kVectors][i % kVectors]);
 }
 
-/// Applies every step of an epilogue but a costly activation. It works on a block of vectors, to
+/// The steps of an epilogue that are short enough to end each kernel's inner loop: a residual of
+/// floats, a hard swish, a clamp and the rounding. A block's first sum goes to the element `at`,
+/// counted from the output's first row and column.
+class LightEpilogue {
+ public:
+  LightEpilogue() = default;
+  explicit LightEpilogue(const Epilogue& e)
+      : stride_(e.stride),
+        activation_(e.activation),
+        low_(e.output.low),
+        high_(e.output.high),
+        clamps_(e.output.clamps()),
+        rounds_(e.output.rounds) {
+    const int64_t first = e.origin + e.first_column;
+    if (e.residual.data != nullptr)
+      residual_ = static_cast<const float*>(e.residual.from(first).data);
+    output_ = static_cast<float*>(e.output.from(first).data);
+  }
+
+  /// Whether these steps are all that an epilogue has.
+  static bool suits(const Epilogue& e) {
+    const Activation::Kind kind = e.activation.kind;
+    return (kind == Activation::Kind::none || kind == Activation::Kind::hard_swish) &&
+           e.scales == nullptr && e.bias == nullptr && !e.quantize.is_quantized() &&
+           !e.residual.encoding.is_quantized() && !e.output.encoding.is_quantized();
+  }
+
+  int64_t stride() const { return stride_; }
+
+  template <int kRows>
+  HWY_INLINE void prefetch(int64_t at) const {
+    if (residual_ == nullptr) return;
+    Floats unused[kRows][1];
+    for_each_vector(unused, residual_ + at, stride_,
+                    [](Floats& /*x*/, const float* from) HWY_ATTR { __builtin_prefetch(from); });
+  }
+
+  template <int kRows, int kVectors>
+  HWY_INLINE void operator()(Floats (&sums)[kRows][kVectors], int64_t at) const {
+    if (residual_ != nullptr) add_residual(sums, at, AllLanes());
+    swish(sums);
+    write(sums, at, AllLanes());
+  }
+
+  template <int kRows, int kVectors, typename Lanes>
+  HWY_INLINE void add_residual(Floats (&sums)[kRows][kVectors], int64_t at, Lanes lanes) const {
+    for_each_vector(sums, residual_ + at, stride_,
+                    [&](Floats& x, const float* from) HWY_ATTR { x += load(from, lanes); });
+  }
+
+  template <int kRows, int kVectors>
+  HWY_INLINE void swish(Floats (&sums)[kRows][kVectors]) const {
+    const Activation& a = activation_;
+    if (a.kind != Activation::Kind::hard_swish) return;
+    for_each_vector(sums,
+                    [&](Floats& x) HWY_ATTR { x = hard_swish(x, a.alpha, a.beta, a.threshold); });
+  }
+
+  template <int kRows, int kVectors, typename Lanes>
+  HWY_INLINE void write(Floats (&sums)[kRows][kVectors], int64_t at, Lanes lanes) const {
+    if (clamps_)
+      for_each_vector(sums, [&](Floats& x) HWY_ATTR { x = clamp(x, splat(low_), splat(high_)); });
+    if (rounds_) for_each_vector(sums, [](Floats& x) HWY_ATTR { x = round_to_half(x); });
+    for_each_vector(sums, output_ + at, stride_,
+                    [&](Floats& x, float* to) HWY_ATTR { store(x, to, lanes); });
+  }
+
+ private:
+  const float* residual_ = nullptr;
+  float* output_ = nullptr;
+  int64_t stride_ = 0;
+  Activation activation_;
+  float low_ = 0;
+  float high_ = 0;
+  bool clamps_ = false;
+  bool rounds_ = false;
+};
+
+/// Applies every step of an epilogue but a rare activation. It works on a block of vectors, to
 /// amortize its branches.
 /// `row` and `column` are those of the block's first sum, and `lanes` those of each vector.
 class EpilogueKernel {
@@ -45,38 +124,14 @@ class EpilogueKernel {
       : e_(epilogue),
         requantize_({.encoding = epilogue.quantize}),
         output_(epilogue.output),
-        clamps_(epilogue.output.clamps()),
-        swishes_(epilogue.activation.kind == Activation::Kind::hard_swish) {}
+        light_(epilogue) {}
 
   const Epilogue& epilogue() const { return e_; }
   /// Whether add() and write() do all that the epilogue asks.
-  bool is_complete() const { return swishes_ || e_.activation.kind == Activation::Kind::none; }
-  /// Whether add() does anything.
-  bool adds() const {
-    return e_.scales != nullptr || e_.bias != nullptr || e_.quantize.is_quantized() ||
-           e_.residual.data != nullptr;
-  }
-  /// Whether apply_light() does all. That is short enough to end each kernel's inner loop.
-  bool is_light() const {
-    return is_complete() && e_.scales == nullptr && e_.bias == nullptr &&
-           !e_.quantize.is_quantized() && !e_.residual.encoding.is_quantized() &&
-           !e_.output.encoding.is_quantized();
-  }
-
-  /// Fetches what apply_light() will touch.
-  template <int kRows>
-  HWY_INLINE void prefetch(int64_t row, int64_t column) const {
-    if (e_.residual.data == nullptr) return;
-    const auto* residual = static_cast<const float*>(e_.residual.data) + element(row, column);
-    RUSSET_UNROLL for (int r = 0; r < kRows; ++r) __builtin_prefetch(residual + r * e_.stride);
-  }
-
-  template <int kRows, int kVectors>
-  HWY_INLINE void apply_light(Floats (&sums)[kRows][kVectors], int64_t row, int64_t column) const {
-    const int64_t at = element(row, column);
-    if (e_.residual.data != nullptr) add_residual(sums, at, AllLanes());
-    swish(sums);
-    write_floats(sums, at, AllLanes());
+  bool is_complete() const {
+    using enum Activation::Kind;
+    const Activation::Kind kind = e_.activation.kind;
+    return kind == none || kind == hard_swish || kind == silu || kind == gelu;
   }
 
   /// The steps before the activation.
@@ -106,7 +161,7 @@ class EpilogueKernel {
     if (e_.residual.data == nullptr) return;
     const int64_t at = element(row, column);
     const Encoding& encoding = e_.residual.encoding;
-    if (!encoding.is_quantized()) return add_residual(sums, at, lanes);
+    if (!encoding.is_quantized()) return light_.add_residual(sums, row * e_.stride + column, lanes);
     const auto add_codes = [&](const auto* codes) RUSSET_LOOP_BODY {
       for_each_vector(sums, codes + at, e_.stride, [&](Floats& x, auto* from) HWY_ATTR {
         const Ints steps =
@@ -119,14 +174,20 @@ class EpilogueKernel {
     add_codes(static_cast<const uint8_t*>(e_.residual.data));
   }
 
-  /// The steps after a costly activation.
+  /// The steps after a rare activation.
   template <int kRows, int kVectors, typename Lanes>
   HWY_INLINE void write(Floats (&sums)[kRows][kVectors], int64_t row, int64_t column,
                         Lanes lanes) const {
     const Sink& sink = e_.output;
     const int64_t at = element(row, column);
-    swish(sums);
-    if (!sink.encoding.is_quantized()) return write_floats(sums, at, lanes);
+    const Activation& activation = e_.activation;
+    light_.swish(sums);
+    if (activation.kind == Activation::Kind::silu) {
+      for_each_vector(sums, [&](Floats& x) HWY_ATTR { x = gated(x, splat(activation.alpha) * x); });
+    } else if (activation.kind == Activation::Kind::gelu) {
+      for_each_vector(sums, [](Floats& x) HWY_ATTR { x = gelu(x); });
+    }
+    if (!sink.encoding.is_quantized()) return light_.write(sums, row * e_.stride + column, lanes);
     output_(sums);
     // An even number leaves ties as they are.
     const int32_t odd = sink.encoding.zero_point & 1;
@@ -176,32 +237,6 @@ class EpilogueKernel {
     return e_.origin + row * e_.stride + e_.first_column + column;
   }
 
-  template <int kRows, int kVectors, typename Lanes>
-  HWY_INLINE void add_residual(Floats (&sums)[kRows][kVectors], int64_t at, Lanes lanes) const {
-    for_each_vector(sums, static_cast<const float*>(e_.residual.data) + at, e_.stride,
-                    [&](Floats& x, const float* from) HWY_ATTR { x += load(from, lanes); });
-  }
-
-  template <int kRows, int kVectors>
-  HWY_INLINE void swish(Floats (&sums)[kRows][kVectors]) const {
-    if (!swishes_) return;
-    const Activation& a = e_.activation;
-    for_each_vector(sums,
-                    [&](Floats& x) HWY_ATTR { x = hard_swish(x, a.alpha, a.beta, a.threshold); });
-  }
-
-  template <int kRows, int kVectors, typename Lanes>
-  HWY_INLINE void write_floats(Floats (&sums)[kRows][kVectors], int64_t at, Lanes lanes) const {
-    const Sink& sink = e_.output;
-    if (clamps_) {
-      for_each_vector(sums,
-                      [&](Floats& x) HWY_ATTR { x = clamp(x, splat(sink.low), splat(sink.high)); });
-    }
-    if (sink.rounds) for_each_vector(sums, [](Floats& x) HWY_ATTR { x = round_to_half(x); });
-    for_each_vector(sums, static_cast<float*>(sink.data) + at, e_.stride,
-                    [&](Floats& x, float* to) HWY_ATTR { store(x, to, lanes); });
-  }
-
   template <int kVectors, typename Lanes>
   HWY_INLINE static void store_low_bytes(Floats (&words)[kVectors], uint8_t* to, Lanes lanes) {
 #if HWY_TARGET == HWY_AVX2
@@ -227,8 +262,7 @@ class EpilogueKernel {
   const Epilogue e_;
   Quantizer requantize_;
   Quantizer output_;
-  bool clamps_;
-  bool swishes_;
+  LightEpilogue light_;
 };
 
 }  // namespace russet::kernels::HWY_NAMESPACE

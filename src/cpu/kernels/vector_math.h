@@ -48,16 +48,34 @@ HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
   return sum;
 }
 
+/// e^x as `fraction * power`, for x from -87.4 to 89. The power of two may be infinite.
+struct Exponential {
+  HWY_INLINE explicit Exponential(Floats x) {
+    // x = n ln 2 + r. Adding 1.5 * 2^23 rounds n, and leaves it in the low bits.
+    constexpr float kRounder = 0x1.8p23F + 127;
+    const Floats shifted = hn::MulAdd(x, splat(1.44269504F), splat(kRounder));
+    const Floats n = shifted - splat(kRounder);
+    const Floats r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
+    fraction =
+        polynomial(r, 0.001388252F, 0.008366514F, 0.0416672F, 0.16666543F, 0.49999997F, 1.0F, 1.0F);
+    power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)));
+  }
+
+  Floats fraction;
+  Floats power;
+};
+
 /// e^x, where that is a normal float.
 HWY_INLINE Floats exp_in_range(Floats x) {
-  // x = n ln 2 + r. Adding 1.5 * 2^23 rounds n, and leaves it in the low bits.
-  const Floats shifted = hn::MulAdd(x, splat(1.44269504F), splat(0x1.8p23F));
-  const Floats n = shifted - splat(0x1.8p23F);
-  const Floats r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
-  const Floats exp_r =
-      polynomial(r, 0.001388252F, 0.008366514F, 0.0416672F, 0.16666543F, 0.49999997F, 1.0F, 1.0F);
-  const Ints exponent = hn::ShiftLeft<23>(hn::BitCast(kInts, shifted));
-  return hn::BitCast(kFloats, hn::BitCast(kInts, exp_r) + exponent);
+  const Exponential e(x);
+  const Ints exponent = hn::BitCast(kInts, e.power) - hn::BitCast(kInts, splat(1));
+  return hn::BitCast(kFloats, hn::BitCast(kInts, e.fraction) + exponent);
+}
+
+/// e^x for x up to 0, which is faster.
+HWY_INLINE Floats exp_of_negative(Floats x) {
+  const Exponential e(clamp(x, splat(-88), splat(0)));  // The power is 0 at -88.
+  return e.fraction * e.power;
 }
 
 /// Gives 0 in place of a subnormal, on which some processors are slow.
@@ -76,7 +94,10 @@ HWY_INLINE Floats log(Floats x) {
 HWY_INLINE Floats tanh(Floats x) { return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(kFloats, x)); }
 
 /// x / (1 + e^-gate)
-HWY_INLINE Floats gated(Floats x, Floats gate) { return x / (splat(1) + exp(hn::Neg(gate))); }
+HWY_INLINE Floats gated(Floats x, Floats gate) {
+  const Exponential e(clamp(hn::Neg(gate), splat(-80), splat(89)));
+  return x / hn::MulAdd(e.fraction, e.power, splat(1));
+}
 HWY_INLINE Floats sigmoid(Floats x) { return gated(splat(1), x); }
 
 HWY_INLINE Floats softplus(Floats x) {
@@ -102,7 +123,8 @@ HWY_INLINE Floats gelu(Floats x) {
   const Floats log_tail = polynomial(size, 9.45623e-08F, -2.4202197e-06F, 2.4322168e-05F,
                                      -0.000101865924F, -0.00017407093F, 0.0050056004F, -0.03646288F,
                                      -0.31827512F, -0.79788804F, -0.6931471F);
-  return relu(x) - hn::IfThenElseZero(size < splat(6), size * exp_in_range(log_tail));
+  const Exponential tail(log_tail);
+  return relu(x) - hn::IfThenElseZero(size < splat(6), size * tail.fraction * tail.power);
 }
 
 }  // namespace russet::kernels::HWY_NAMESPACE

@@ -55,8 +55,15 @@ class Reader {
         data_(source.data),
         quantized_(source.encoding.is_quantized()),
         repeats_(repeats) {
-    if (!repeats_) return;
-    first_ = quantized_ ? codec_.decode(hn::Set(Tag<uint8_t>(), *codes())) : splat(*floats());
+    read_first();
+  }
+
+  /// One that starts at a later element.
+  HWY_INLINE Reader from(int64_t index) const {
+    Reader rest = *this;
+    rest.data_ = quantized_ ? static_cast<const void*>(codes() + index) : floats() + index;
+    rest.read_first();
+    return rest;
   }
 
   template <typename Lanes>
@@ -66,6 +73,11 @@ class Reader {
   }
 
  private:
+  HWY_INLINE void read_first() {
+    if (!repeats_) return;
+    first_ = quantized_ ? codec_.decode(hn::Set(Tag<uint8_t>(), *codes())) : splat(*floats());
+  }
+
   const float* floats() const { return static_cast<const float*>(data_); }
   const uint8_t* codes() const { return static_cast<const uint8_t*>(data_); }
 

@@ -33,6 +33,9 @@ struct Weights {
   /// Whether the weights are stored as [columns, depth], as in a linear layer, and not as [depth,
   /// columns].
   bool transposed = false;
+  /// Whether transposed weights come from arrange_in_panels(). Only a panel's first row then has a
+  /// position.
+  bool in_panels = false;
   /// Set if the weights have to be decoded.
   const CodedWeight* coded = nullptr;
   /// Set if they need not be, in a product of few rows.
