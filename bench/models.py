@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -171,7 +172,11 @@ def _distilgpt2() -> Definition:
 
 
 # Chosen after the kernels were tuned.
-UNTUNED: dict[str, Definition] = {}
+UNTUNED = {
+    "googlenet": _untrained(partial(torchvision.models.googlenet, aux_logits=False, init_weights=False)),
+    "efficientnetv2": _untrained(torchvision.models.efficientnet_v2_s),
+    "resnext50": _untrained(torchvision.models.resnext50_32x4d),
+}
 MODELS = UNTUNED | {
     "resnet18": _timm("resnet18.a1_in1k"),
     "mobilenetv3": _timm("mobilenetv3_large_100.ra_in1k"),

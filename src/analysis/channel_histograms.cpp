@@ -37,17 +37,16 @@ void raise_top(ChannelHistograms& histograms, int top) {
 }
 
 /// Counts values[i] in the channel `first_channel + i * step`.
-void tally(std::span<const float> values, int64_t first_channel, int64_t step,
+void tally(std::span<const float> values, int64_t first_channel, int32_t step,
            ChannelHistograms& histograms) {
   constexpr int64_t kBatch = 1024;
-  int32_t rows[kBatch];
-  const int64_t width = histograms.channels();
+  int32_t places[kBatch];
+  const kernels::QuarterOctaves layout = {histograms.top, kBins,
+                                          static_cast<int32_t>(histograms.channels()), step};
   for (int64_t first = 0; first < std::ssize(values); first += kBatch) {
     const int64_t count = std::min(kBatch, std::ssize(values) - first);
-    kernels::find_quarter_octaves(&values[first], count, histograms.top, kBins, rows);
-    const int64_t start = first_channel + first * step;
-    histograms.counts.increment(
-        count, [=, &rows](int64_t i) { return start + rows[i] * width + i * step; });
+    kernels::find_quarter_octaves(&values[first], count, layout, places);
+    histograms.counts.increment(first_channel + first * step, std::span(places, count));
   }
 }
 
@@ -60,6 +59,7 @@ void ChannelHistograms::add(const TensorView& tensor, int axis, float magnitude)
   const int64_t width = channels();
   require(axis < tensor.shape.rank() && tensor.shape[axis] == width,
           "a tensor of shape {} was declared to have {} channels", tensor.shape, width);
+  require(width <= INT32_MAX / (2 * kBins), "{} channels are too many to count apart", width);
   const int64_t count = tensor.shape.count();
   const bool has_room = rows + count / width <= kMostRows;
   if (has_room) rows += count / width;

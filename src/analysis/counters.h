@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace russet::analysis {
@@ -23,14 +24,13 @@ class Counters {
     return low_bytes_[index] + (carries_.empty() ? 0 : carries_[index]);
   }
 
-  /// Adds one to the count at `index_of(i)`, for each i in [0, count).
-  template <typename IndexOf>
-  void increment(int64_t count, const IndexOf& index_of) {
-    uint8_t* const low_bytes = low_bytes_.data();
-    for (int64_t i = 0; i < count; ++i) {
-      const size_t index = index_of(i);
-      if (++low_bytes[index] == 0) [[unlikely]]
-        carry(index, 256);
+  /// Adds one to the count at `first + place`, for each of the places.
+  void increment(size_t first, std::span<const int32_t> places) {
+    uint8_t* const low_bytes = low_bytes_.data() + first;
+#pragma GCC unroll 4
+    for (const int64_t place : places) {
+      if (++low_bytes[place] == 0) [[unlikely]]
+        carry(first + place, 256);
     }
   }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "cpu/kernels/statistics.h"
 
@@ -23,7 +24,21 @@ inline size_t Histogram::index_of(uint32_t key) {
   return size_t{end} * kPageSize - kPageSize + key % kPageSize;
 }
 
+void Histogram::add_many(std::span<const float> values) {
+  std::vector<uint32_t> counts(kernels::kLeadingBitsCounts);
+  kernels::count_leading_bits(values.data(), std::ssize(values), counts.data());
+  zeros_ += std::ssize(values);
+  for (uint32_t first = 0; first < kPages * kPageSize; first += kPageSize) {
+    const uint32_t in_page = std::accumulate(&counts[first], &counts[first + kPageSize], 0U);
+    if (in_page == 0) continue;
+    zeros_ -= in_page;
+    for (uint32_t key = first; key < first + kPageSize; ++key) add_to_bin(key, counts[key]);
+  }
+}
+
 void Histogram::add(std::span<const float> values) {
+  constexpr size_t kMany = 1 << 15;
+  if (values.size() >= kMany && values.size() <= UINT32_MAX) return add_many(values);
   // Zeros are filtered out with vectors first. After a ReLU they are half of the values, which
   // would defeat branch prediction.
   constexpr int64_t kBatch = 2048;
@@ -33,7 +48,7 @@ void Histogram::add(std::span<const float> values) {
     const int64_t count = std::min(kBatch, std::ssize(values) - first);
     const int64_t nonzeros = kernels::leading_bits_of_nonzeros(&values[first], count, keys);
     for (int64_t i = 0; i < nonzeros; ++i) keys[i] = static_cast<int32_t>(index_of(keys[i]));
-    counts_.increment(nonzeros, [&](int64_t i) { return keys[i]; });
+    counts_.increment(0, std::span(keys, nonzeros));
     zeros_ += count - nonzeros;
   }
 }

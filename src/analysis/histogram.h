@@ -41,6 +41,8 @@ class Histogram {
   static constexpr uint32_t kPageSize = 128;
   static constexpr uint32_t kPages = 512;
 
+  /// For so many values as repay a table of every bin.
+  void add_many(std::span<const float> values);
   /// Where a bin's count lies. Adds its page if need be.
   size_t index_of(uint32_t key);
 

@@ -7,6 +7,7 @@
 #include "base/convert.h"
 #include "base/fail.h"
 #include "base/report_progress.h"
+#include "ir/stages.h"
 #include "runtime/features.h"
 
 namespace russet::analysis {
@@ -73,11 +74,27 @@ runtime::States resume(const runtime::Session& session, const runtime::States& c
   return states;
 }
 
+Features run_named(const runtime::Session& session, const Features& inputs,
+                   const runtime::RunContext& context, const std::string& sample) {
+  try {
+    return session.run(inputs, context);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::bad_data) throw;
+    throw Error(error.code(), error.message(), {sample, error.place().function, error.place().op});
+  }
+}
+
 }  // namespace
 
 SampleRunner::SampleRunner(const ir::Model& model, runtime::SessionOptions options,
                            runtime::Watch watch)
-    : model_(model), options_(std::move(options)), watch_(std::move(watch)) {}
+    : model_(model), options_(std::move(options)), watch_(std::move(watch)) {
+  ir::for_each_function(model, [&](const std::string&, const ir::Function& function) {
+    ir::for_each_op(function.body, [&](const ir::Operation& op) {
+      has_random_ops_ |= op.type.starts_with("random_");
+    });
+  });
+}
 
 OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* observer,
                                     const ProgressCallback& callback, const Progress& progress) {
@@ -100,14 +117,8 @@ OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* obs
   for (const Interface* interface : functions_for(inputs, description, options_)) {
     const runtime::Session& session = session_of(*interface);
     runtime::States states = resume(session, states_);
-    try {
-      outputs[interface->function] = session.run(inputs_for(*interface, inputs, description),
-                                                 {&states, observer, &between_ops});
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::bad_data) throw;
-      throw Error(error.code(), error.message(),
-                  {sample.name, error.place().function, error.place().op});
-    }
+    outputs[interface->function] = run_named(session, inputs_for(*interface, inputs, description),
+                                             {&states, observer, &between_ops}, sample.name);
     updated.merge(states);
     for (const auto& [input, output] : sample.carried) {
       const Features& given = outputs[interface->function];
@@ -117,6 +128,18 @@ OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* obs
   }
   for (auto& [name, contents] : updated) states_[name] = std::move(contents);
   return outputs;
+}
+
+bool SampleRunner::can_run_apart(const Sample& sample) const {
+  return model_.description.interfaces.size() == 1 && sessions_.size() == 1 && states_.empty() &&
+         sample.carried.empty() && !has_random_ops_;
+}
+
+void SampleRunner::run_apart(const Sample& sample, runtime::Observer& observer,
+                             const ProgressCallback& between_ops) const {
+  runtime::States none;
+  run_named(sessions_.begin()->second, sample.inputs, {&none, &observer, &between_ops},
+            sample.name);
 }
 
 const runtime::Session& SampleRunner::session_of(const Interface& interface) {

@@ -22,12 +22,20 @@ class SampleRunner {
   OutputsByFunction run(const Sample& sample, runtime::Observer* observer,
                         const ProgressCallback& callback, const Progress& progress);
 
+  /// Whether run_apart() may take this sample: a run has made the one session that it needs, and
+  /// nothing passes from one sample to the next, be it a state or a random op's seed.
+  bool can_run_apart(const Sample& sample) const;
+  /// Several threads may call this at once.
+  void run_apart(const Sample& sample, runtime::Observer& observer,
+                 const ProgressCallback& between_ops) const;
+
  private:
   const runtime::Session& session_of(const Interface& interface);
 
   const ir::Model& model_;
   runtime::SessionOptions options_;
   runtime::Watch watch_;
+  bool has_random_ops_ = false;
   /// By function, each made when it is first needed.
   std::map<std::string, runtime::Session> sessions_;
   /// Functions share a state of one name, as those that fill a cache and decode from it do.

@@ -51,7 +51,11 @@ void StatisticsObserver::observe(const ir::Function& function, ir::ValueId value
   if (found.has_nan) fail(ErrorCode::bad_data, "the tensor '{}' holds NaN", function[value].name);
 
   const Watched& watched = functions_.at(&function);
+  std::unique_lock maps(maps_lock_);
   TensorStatistics& seen = (*watched.statistics)[value];
+  std::mutex& own_lock = locks_[&seen];
+  maps.unlock();
+  const std::lock_guard lock(own_lock);
   seen.range.include({found.min, found.max});
   seen.has_infinity |= found.has_infinity;
   seen.observations += 1;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -46,7 +47,8 @@ struct Detail {
   std::function<ChannelAxes(const ir::Function&)> channels;
 };
 
-/// Gathers the statistics of watched values, which must be floats. A NaN throws.
+/// Gathers the statistics of watched values, which must be floats. A NaN throws. Several threads
+/// may use it at once.
 class StatisticsObserver : public runtime::Observer {
  public:
   /// Both must outlive the observer.
@@ -61,6 +63,9 @@ class StatisticsObserver : public runtime::Observer {
   };
   std::unordered_map<const ir::Function*, Watched> functions_;
   bool histograms_;
+  /// Guards the maps of statistics and of locks. Each value's own lock guards what was seen of it.
+  std::mutex maps_lock_;
+  std::unordered_map<const TensorStatistics*, std::mutex> locks_;
 };
 
 }  // namespace russet::analysis

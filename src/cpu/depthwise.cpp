@@ -57,13 +57,6 @@ void emit_integer_bands(const ops::Call& call, const Convolution& conv, const In
             conv.flops);
 }
 
-bool is_pointwise(const Convolution& conv) {
-  return conv.groups == 1 && conv.depth > 0 &&
-         std::ranges::all_of(conv.sliding.window, [](const WindowAxis& axis) {
-           return axis.kernel == 1 && axis.stride == 1 && kernels::padded_size(axis) == axis.input;
-         });
-}
-
 /// The `conv` that alone reads `value`, as its `x`, if its other inputs can be read already.
 const ir::Operation* conv_after(const Lowering& plan, ir::ValueId value) {
   const ir::Operation* op = plan.sole_consumer(value);
@@ -98,7 +91,8 @@ void emit_depthwise(const ops::Call& call, const Convolution& conv, Lowering& pl
 }
 
 bool emit_expansion_and_depthwise(const ops::Call& call, const Convolution& conv, Lowering& plan) {
-  if (!is_pointwise(conv)) return false;
+  if (conv.groups > 1 || conv.depth == 0 || kernels::suits_winograd(conv.sliding, conv.weight[0]))
+    return false;
   const std::optional<ActivationOps> between = activation_after(plan, call.output());
   const ir::Operation* next = conv_after(plan, between ? between->result() : call.output());
   if (next == nullptr) return false;
@@ -117,7 +111,7 @@ bool emit_expansion_and_depthwise(const ops::Call& call, const Convolution& conv
     }
   }
   plan.absorb(*next);
-  const In<float> x = plan.read<float>(call.input("x"), conv.layout);
+  const PlannedWindows x(plan, call.input("x"), conv);
   const In<float> bias = plan.read_optional<float>(call, "bias");
   const auto weights =
       PlannedWeights::of_filters(plan, call.input("weight"), image_pixels(conv.sliding));
@@ -125,7 +119,7 @@ bool emit_expansion_and_depthwise(const ops::Call& call, const Convolution& conv
   plan.emit(
       [=](const Frame& frame) {
         kernels::Product expansion = {.depth = conv.depth,
-                                      .inputs = {frame[x], {conv.depth}},
+                                      .inputs = x.in(frame),
                                       .weights = weights.in(frame),
                                       .epilogue = epilogue};
         expansion.epilogue.bias = frame[bias];

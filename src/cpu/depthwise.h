@@ -7,7 +7,7 @@ namespace russet::cpu {
 /// Emits a `conv` with one filter for each channel.
 void emit_depthwise(const ops::Call& call, const Convolution& conv, Lowering& plan);
 
-/// Emits a 1 x 1 `conv` together with its activation and a depthwise layer, if nothing else reads
+/// Emits a dense `conv` together with its activation and a depthwise layer, if nothing else reads
 /// their results. Returns whether it did.
 bool emit_expansion_and_depthwise(const ops::Call& call, const Convolution& conv, Lowering& plan);
 

@@ -33,6 +33,39 @@ PlannedOffsets window_starts(Lowering& plan, const kernels::Sliding& sliding, co
 /// The strides between a window's taps in that input: along the depth, the height and the width.
 Shape tap_strides(const Window& window, const Shape& strides);
 
+/// A buffer with the strides of [batch, channels, depth, height, width].
+struct Image {
+  In<float> data;
+  Shape strides;
+};
+
+/// How the pixels of an input are to lie.
+enum class Pixels {
+  planar,    ///< Each channel by itself.
+  adjacent,  ///< Channels last.
+  spaced,    ///< Channels last, with gaps where those suit the cache.
+};
+
+/// The input, copied into the middle of its padding if it has any.
+Image padded_input(ir::ValueId x, const Convolution& conv, Pixels pixels, Lowering& plan);
+
+/// The windows of a convolution, as the rows of a product. Its depth runs over the channels and
+/// their taps, as a weight does.
+class PlannedWindows {
+ public:
+  PlannedWindows(Lowering& plan, ir::ValueId x, const Convolution& conv);
+
+  kernels::Inputs in(const Frame& frame, int64_t group = 0) const {
+    return {frame[image_.data] + group * group_stride_, rows_.in(frame), depth_.in(frame)};
+  }
+
+ private:
+  Image image_;
+  int64_t group_stride_;
+  PlannedOffsets rows_;
+  PlannedOffsets depth_;
+};
+
 /// One field of each axis.
 inline Shape along_axes(const Window& window, int64_t WindowAxis::*field) {
   return {window[0].*field, window[1].*field, window[2].*field};

@@ -47,7 +47,7 @@ analysis::Calibration gather(const ir::Model& model, const Recipe& recipe,
     pass.detail = {};
   }
 
-  pass.observer = &hessians;
+  if (!hessians.is_empty()) pass.observer = &hessians;
   pass.watch = [&hessians, for_ranges = pass.watch](const ir::Function& function) {
     std::set<ir::ValueId> values = hessians.values_to_watch(function);
     for (const ir::ValueId value : for_ranges(function)) values.insert(value);

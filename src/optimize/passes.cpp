@@ -37,7 +37,8 @@ Rewritten run_passes(ir::Model model, Recipe recipe, Evidence evidence, backend:
       recipe.open_results = results_to_leave_open(drowned_results(model, statistics, recipe));
     }
     Rewritten result;
-    const Rescaled rescaled = equalize(model, statistics, recipe, progress, result.outcomes);
+    const Rescaled rescaled =
+        equalize(model, statistics, recipe, backend.pool(), progress, result.outcomes);
     if (evidence.hessians != nullptr) result.equalized = model;
     result.model = std::move(model);
 

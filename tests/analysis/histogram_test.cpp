@@ -94,13 +94,25 @@ ChannelHistograms plain_channel_histograms(std::span<const float> values, int64_
   return plain;
 }
 
+TEST(Histogram, CountsALargeTensorAsItDoesItsPieces) {
+  std::vector<float> values = spread_values(50'001);
+  for (size_t i = 0; i < values.size(); i += 3) values[i] = i % 2 == 0 ? 0.0F : -0.0F;
+  values[1] = INFINITY;
+  Histogram whole;
+  Histogram pieces;
+  whole.add(values);
+  for (const float& value : values) pieces.add({&value, 1});
+  EXPECT_EQ(whole.bins(), pieces.bins());
+  EXPECT_EQ(whole.zeros(), std::ranges::count(values, 0.0F));
+}
+
 TEST(Counters, CountPastOneByteAndKeepTheirCountsAsTheyGrow) {
   Counters<int64_t> counters(2);
-  counters.increment(1000, [](int64_t i) { return i % 4 == 0 ? 0 : 1; });
+  for (int i = 0; i < 250; ++i) counters.increment(0, std::vector{0, 1, 1, 1});
   counters.grow(3);
   counters.add(0, 6);
   counters.add(2, int64_t{1} << 40);
-  counters.increment(1, [](int64_t) { return 2; });
+  counters.increment(2, std::vector{0});
   EXPECT_EQ(counters[0], 256);
   EXPECT_EQ(counters[1], 750);
   EXPECT_EQ(counters[2], (int64_t{1} << 40) + 1);

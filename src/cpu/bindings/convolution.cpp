@@ -1,11 +1,8 @@
-#include <cstring>
-
 #include "base/fail.h"
 #include "cpu/bindings.h"
 #include "cpu/depthwise.h"
 #include "cpu/epilogues.h"
 #include "cpu/integer_products.h"
-#include "cpu/kernels/copy.h"
 #include "cpu/windows.h"
 #include "ops/window.h"
 
@@ -14,72 +11,18 @@ namespace {
 
 using kernels::Sliding;
 
-/// A buffer with the strides of [batch, channels, depth, height, width].
-struct Image {
-  In<float> data;
-  Shape strides;
-};
-
-Image read_image(ir::ValueId value, const Layout& layout, Lowering& plan) {
-  Image image = {plan.read<float>(value, layout), layout.strides(plan.scope().shape(value))};
-  while (image.strides.rank() < 5) image.strides.insert(2, 0);
-  return image;
-}
-
-/// How the pixels of an input are to lie.
-enum class Pixels {
-  planar,    ///< Each channel by itself.
-  adjacent,  ///< Channels last.
-  spaced,    ///< Channels last, with gaps where those suit the cache.
-};
-
-/// The input, copied into the middle of its padding if it has any.
-Image padded_input(ir::ValueId x, const Convolution& conv, Pixels pixels, Lowering& plan) {
-  const bool planar = pixels == Pixels::planar;
-  const Image source = read_image(x, planar ? Layout() : conv.layout, plan);
-  const Shape inner = ops::window_shape(5, conv.sliding.batch, conv.sliding.channels,
-                                        conv.sliding.window, &WindowAxis::input);
-  Shape outer = padded_shape(conv.sliding);
-  if (outer == inner) return source;
-  // Pixels that lie a multiple of 1 KiB apart would compete for the same sets of the cache.
-  if (pixels == Pixels::spaced && outer[1] % 256 == 0) outer[1] += 16;
-  const int64_t count = outer.count();
-  const Out<float> padded = plan.scratch<float>(count);
-  const Shape strides = (planar ? Layout() : Layout::channels_last(5)).strides(outer);
-  int64_t corner = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    corner += conv.sliding.window[axis].pad_before * strides[axis + 2];
-  }
-  plan.emit([=](const Frame& frame) {
-    std::memset(frame[padded], 0, count * sizeof(float));
-    kernels::copy({frame[source.data], DType::fp32, inner, source.strides},
-                  {frame[padded] + corner, DType::fp32, inner, strides}, frame.pool);
-  });
-  return {{padded.id}, strides};
-}
-
 /// A product for each group, whose depth runs over the channels and their taps as a weight does.
 void emit_products(ir::ValueId x, const Convolution& conv, const PlannedWeights& weights,
                    const PlannedEpilogue& epilogue, Lowering& plan) {
-  // A few channels are read as well from planes, which is how images arrive.
-  const bool planar =
-      conv.sliding.channels < 8 && plan.layout_of(x).matches({}, plan.scope().shape(x));
-  const Image image = padded_input(x, conv, planar ? Pixels::planar : Pixels::spaced, plan);
-  Shape depth_shape = along_axes(conv.sliding.window, &WindowAxis::kernel);
-  Shape depth_strides = tap_strides(conv.sliding.window, image.strides);
-  depth_shape.insert(0, conv.weight[1]);
-  depth_strides.insert(0, image.strides[1]);
-  const PlannedOffsets rows = window_starts(plan, conv.sliding, image.strides);
-  const PlannedOffsets depth(plan, depth_shape, depth_strides);
+  const PlannedWindows windows(plan, x, conv);
   const int64_t filters = conv.weight[0] / conv.groups;
   plan.emit(
       [=](const Frame& frame) {
         const auto product_of = [&](int64_t group) {
-          const float* channels = frame[image.data] + group * conv.weight[1] * image.strides[1];
           kernels::Product product = {.rows = conv.pixels,
                                       .depth = conv.depth,
                                       .columns = filters,
-                                      .inputs = {channels, rows.in(frame), depth.in(frame)},
+                                      .inputs = windows.in(frame, group),
                                       .weights = weights.in(frame, group * filters * conv.depth),
                                       .epilogue = epilogue.in(frame)};
           product.epilogue.first_column = group * filters;

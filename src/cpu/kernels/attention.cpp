@@ -160,10 +160,9 @@ void attend_in_place(const Attention& head, Span queries, int64_t keys, float* s
                      OnlineSoftmax* softmax) {
   Product score = {.rows = queries.count,
                    .depth = head.depth,
-                   .inputs = head.query,
+                   .inputs = head.query.from_row(queries.first),
                    .weights = head.key,
                    .epilogue = {.output = {scores}, .stride = score_stride(head)}};
-  score.inputs.data = static_cast<const float*>(head.query.data) + head.query.rows[queries.first];
   Product weighted_sum = {
       .rows = queries.count,
       .columns = head.value_depth,

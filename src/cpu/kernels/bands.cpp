@@ -61,7 +61,7 @@ void gather_inputs(const DepthwiseBands& work, Span pixels, Span channels, float
     Product part = *work.expansion;
     part.rows = pixels.count;
     part.columns = channels.count;
-    part.inputs.data = static_cast<const float*>(part.inputs.data) + part.inputs.rows[pixels.first];
+    part.inputs = part.inputs.from_row(pixels.first);
     part.weights.first = part.weights.position(channels.first);
     if (part.epilogue.bias != nullptr) part.epilogue.bias += channels.first;
     part.epilogue.output.data = floats;

@@ -40,6 +40,12 @@ struct Inputs {
   const void* data = nullptr;
   Offsets rows;
   Offsets depth;
+
+  /// Without the rows before one.
+  Inputs from_row(int64_t row) const {
+    if (rows.table != nullptr) return {data, {.table = rows.table + row}, depth};
+    return {static_cast<const float*>(data) + rows[row], rows, depth};
+  }
 };
 
 /// [rows, depth] times [depth, columns]. The depth counts words.

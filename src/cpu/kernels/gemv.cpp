@@ -80,6 +80,22 @@ void dot_decoded(const float* x, int64_t depth, const Weights& weights, Span col
   });
 }
 
+/// The sums are int32, from the product's starts.
+void dot_pairs(const Product& product, const float* x, Span columns, float* sums) {
+  for (int64_t c = 0; c < columns.count; ++c) {
+    const auto* units =
+        reinterpret_cast<const uint16_t*>(product.weights.row<int8_t>(columns.first + c));
+    Ints dot = hn::Zero(kInts);
+    for_vectors(product.depth, [&](int64_t k, auto lanes) RUSSET_LOOP_BODY {
+      prefetch(reinterpret_cast<uintptr_t>(units + k) + kPrefetchBytes);
+      dot += multiply_pairs(load(x + k, lanes), widen_pairs(load(units + k, lanes)));
+    });
+    if (product.starts != nullptr) dot += load(product.starts + columns.first + c, int64_t{1});
+    const int32_t sum = hn::GetLane(hn::SumOfLanes(kInts, dot));
+    std::memcpy(sums + c, &sum, sizeof(sum));
+  }
+}
+
 /// Adds x[s] times each of kRows rows to `sums`, in order. The rows lie `stride` apart.
 template <int kRows, typename T>
 HWY_INLINE void add_rows(const float* x, const T* rows, int64_t stride, int64_t count,
@@ -127,6 +143,7 @@ bool multiplies_codes(const Product& product) {
 
 void multiply_row(const Product& product, const float* x, Span columns, float* sums) {
   const Weights& weights = product.weights;
+  if (product.arithmetic == Arithmetic::pairs) return dot_pairs(product, x, columns, sums);
   if (multiplies_codes(product)) return dot_codes(x, weights, columns, sums);
   const bool is_half = weights.dtype == DType::fp16;
   const auto dot = weights.coded != nullptr ? dot_decoded
@@ -146,7 +163,7 @@ bool suits_gemv(const Product& product) {
   const bool is_cheap_to_reread =
       weights.transposed && (weights.coded == nullptr || multiplies_codes(product));
   const int64_t most_rows = is_cheap_to_reread ? kGemvRows : 1;
-  return product.rows <= most_rows && product.arithmetic == Arithmetic::floats &&
+  return product.rows <= most_rows && product.arithmetic != Arithmetic::quads &&
          depth.table == nullptr && depth.stride == 1 && !weights.in_panels;
 }
 

@@ -145,11 +145,8 @@ void pack_transposed(const Weights& weights, Arithmetic arithmetic, Span depth, 
   } else if (weights.coded != nullptr) {
     decode_and_transpose(weights, depth, columns, panel);
   } else if (arithmetic == Arithmetic::pairs) {
-    pack_units(weights, per_word, depth, columns, panel, [](Units x) HWY_ATTR {
-      const hn::Repartition<int16_t, Tag<float>> pairs;
-      const hn::Rebind<int8_t, decltype(pairs)> bytes;
-      return hn::BitCast(kFloats, hn::PromoteTo(pairs, hn::BitCast(bytes, x)));
-    });
+    pack_units(weights, per_word, depth, columns, panel,
+               [](Units x) HWY_ATTR { return widen_pairs(x); });
   } else if (weights.dtype == DType::fp16) {
     pack_units(weights, 1, depth, columns, panel,
                [](Units x) HWY_ATTR { return from_half_bits(x); });

@@ -1,5 +1,6 @@
 #include "cpu/kernels/statistics.h"
 
+#include <algorithm>
 #include <bit>
 
 #define HWY_TARGET_INCLUDE "cpu/kernels/statistics.cpp"
@@ -30,12 +31,36 @@ int64_t leading_bits_of_nonzeros(const float* x, int64_t count, int32_t* bits) {
   return static_cast<int64_t>(written);
 }
 
-void find_quarter_octaves(const float* x, int64_t count, int top, int bins, int32_t* found) {
+void count_leading_bits(const float* x, int64_t count, uint32_t* counts) {
+  constexpr int64_t kBatch = 512;
+  HWY_ALIGN int32_t keys[kBatch];
+  for (int64_t first = 0; first < count; first += kBatch) {
+    const int64_t size = std::min(kBatch, count - first);
+    for_vectors(size, [&](int64_t i, auto n) RUSSET_LOOP_BODY {
+      const Ints all = hn::BitCast(kInts, load(x + first + i, n));
+      const Ints leading = hn::ShiftRight<16>(all) & hn::Set(kInts, 0xFFFF);
+      // Zeros are common, and would wait for each other on one count.
+      const Ints spare = hn::Iota(kInts, 0) + hn::Set(kInts, static_cast<int32_t>(65536 + i % 64));
+      store(hn::IfThenElse(hn::ShiftLeft<1>(all) == hn::Zero(kInts), spare, leading), keys + i);
+    });
+    _Pragma("GCC unroll 8") for (int64_t i = 0; i < size; ++i)++ counts[keys[i]];
+  }
+}
+
+void find_quarter_octaves(const float* x, int64_t count, const QuarterOctaves& layout,
+                          int32_t* places) {
+  const Ints top = hn::Set(kInts, layout.top);
+  const Ints bins = hn::Set(kInts, layout.bins);
+  const Ints bin_stride = hn::Set(kInts, layout.bin_stride);
+  const Ints step = hn::Set(kInts, static_cast<int32_t>(kLanes * layout.element_stride));
+  Ints starts = hn::Iota(kInts, 0) * hn::Set(kInts, layout.element_stride);
   for_vectors(count, [&](int64_t i, auto n) RUSSET_LOOP_BODY {
     const Ints all = hn::BitCast(kInts, load(x + i, n));
     const Ints key = hn::ShiftRight<21>(all) & hn::Set(kInts, 0x3FF);
-    const Ints bin = hn::Min(hn::Set(kInts, top) - key, hn::Set(kInts, bins - 1));
-    store(bin + (hn::ShiftRight<31>(all) & hn::Set(kInts, bins)), found + i, n);
+    const Ints bin =
+        hn::Min(top - key, bins - hn::Set(kInts, 1)) + (hn::ShiftRight<31>(all) & bins);
+    store(bin * bin_stride + starts, places + i, n);
+    starts += step;
   });
 }
 
@@ -116,9 +141,15 @@ int64_t leading_bits_of_nonzeros(const float* x, int64_t count, int32_t* bits) {
   return HWY_DYNAMIC_DISPATCH(leading_bits_of_nonzeros)(x, count, bits);
 }
 
+HWY_EXPORT(count_leading_bits);
+void count_leading_bits(const float* x, int64_t count, uint32_t* counts) {
+  HWY_DYNAMIC_DISPATCH(count_leading_bits)(x, count, counts);
+}
+
 HWY_EXPORT(find_quarter_octaves);
-void find_quarter_octaves(const float* x, int64_t count, int top, int bins, int32_t* found) {
-  HWY_DYNAMIC_DISPATCH(find_quarter_octaves)(x, count, top, bins, found);
+void find_quarter_octaves(const float* x, int64_t count, const QuarterOctaves& layout,
+                          int32_t* places) {
+  HWY_DYNAMIC_DISPATCH(find_quarter_octaves)(x, count, layout, places);
 }
 
 HWY_EXPORT(count_outside);

@@ -9,31 +9,32 @@ HWY_BEFORE_NAMESPACE();
 namespace russet::kernels::HWY_NAMESPACE {
 namespace {
 
-template <Arithmetic kArithmetic>
-HWY_INLINE Floats multiply_add(Floats input, Floats weights, Floats sums) {
-  if constexpr (kArithmetic == Arithmetic::floats) {
-    return hn::MulAdd(input, weights, sums);
-#if HWY_TARGET == HWY_AVX3
-  } else if constexpr (kArithmetic == Arithmetic::quads) {
-    // Highway 1.0 has no op for this, and the target does not imply the instruction.
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(input.raw), "v"(weights.raw));
-    return sums;
-#endif
+/// Adds a row's input times each vector of weights to the row's sums.
+template <Arithmetic kArithmetic, int kVectors>
+HWY_INLINE void multiply_add(Floats input, const Floats (&weights)[kVectors],
+                             Floats (&sums)[kVectors]) {
 #if HWY_TARGET == HWY_AVX2
-  } else if constexpr (kArithmetic == Arithmetic::pairs) {
+  if constexpr (kArithmetic == Arithmetic::pairs && kVectors == 2) {
     // As one statement, or GCC computes many products ahead and spills the sums to make room.
     __m256 products;
-    asm("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0"
-        : "+x"(sums.raw), "=&x"(products)
-        : "x"(input.raw), "x"(weights.raw));
-    return sums;
+    asm("vpmaddwd %4, %3, %2\n vpmaddwd %5, %3, %3\n vpaddd %2, %0, %0\n vpaddd %3, %1, %1"
+        : "+x"(sums[0].raw), "+x"(sums[1].raw), "=&x"(products), "+&x"(input.raw)
+        : "x"(weights[0].raw), "x"(weights[1].raw));
+    return;
+  }
 #endif
-  } else {
-    const hn::Repartition<int16_t, Tag<float>> pairs;
-    Ints odd = hn::Zero(kInts);
-    const Ints even = hn::ReorderWidenMulAccumulate(
-        kInts, hn::BitCast(pairs, input), hn::BitCast(pairs, weights), hn::Zero(kInts), odd);
-    return hn::BitCast(kFloats, hn::BitCast(kInts, sums) + hn::RearrangeToOddPlusEven(even, odd));
+  RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
+    if constexpr (kArithmetic == Arithmetic::floats) {
+      sums[v] = hn::MulAdd(input, weights[v], sums[v]);
+#if HWY_TARGET == HWY_AVX3
+    } else if constexpr (kArithmetic == Arithmetic::quads) {
+      // Highway 1.0 has no op for this, and the target does not imply the instruction.
+      asm("vpdpbusd %2, %1, %0" : "+v"(sums[v].raw) : "v"(input.raw), "v"(weights[v].raw));
+#endif
+    } else {
+      sums[v] =
+          hn::BitCast(kFloats, hn::BitCast(kInts, sums[v]) + multiply_pairs(input, weights[v]));
+    }
   }
 }
 
@@ -70,10 +71,7 @@ HWY_FLATTEN void multiply_region(const Tiles& tiles, Span rows, Span columns) {
         Floats weights[kVectors];
         RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = load(panel + v * kLanes);
         RUSSET_UNROLL for (int r = 0; r < kRows; ++r) {
-          const Floats input = splat_word(inputs[r] + *offset);
-          RUSSET_UNROLL for (int v = 0; v < kVectors; ++v) {
-            sums[r][v] = multiply_add<kArithmetic>(input, weights[v], sums[r][v]);
-          }
+          multiply_add<kArithmetic>(splat_word(inputs[r] + *offset), weights, sums[r]);
         }
         panel += kTileColumns;
       } while (++offset != end);

@@ -153,6 +153,22 @@ void dot_codes(const float* x, const Weights& weights, Span columns, float* sums
 /// The same, for the palettes that this processor has a faster way for. False for any others.
 bool dot_nibbles(const float* x, const Weights& weights, Span columns, float* sums);
 
+/// For words of two int16: the sum of their two products.
+HWY_INLINE Ints multiply_pairs(Floats a, Floats b) {
+  const hn::Repartition<int16_t, Tag<float>> pairs;
+  Ints odd = hn::Zero(kInts);
+  const Ints even = hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(pairs, a),
+                                                  hn::BitCast(pairs, b), hn::Zero(kInts), odd);
+  return hn::RearrangeToOddPlusEven(even, odd);
+}
+
+/// Makes words of two int16 from units of two int8.
+HWY_INLINE Floats widen_pairs(hn::Vec<Tag<uint16_t>> units) {
+  const hn::Repartition<int16_t, Tag<float>> pairs;
+  const hn::Rebind<int8_t, decltype(pairs)> bytes;
+  return hn::BitCast(kFloats, hn::PromoteTo(pairs, hn::BitCast(bytes, units)));
+}
+
 /// Stops GCC from loading a vector again for each instruction that uses it.
 HWY_INLINE Floats keep_in_register(Floats x) {
 #if HWY_ARCH_X86

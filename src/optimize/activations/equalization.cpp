@@ -62,21 +62,20 @@ Scales smoothing_scales(const Scales& inputs, const Scales& weights, double alph
 }
 
 /// Empty if no candidate cuts the noise by `gain`.
-Scales best_scales(const NoiseModel& noise, double gain) {
+Scales best_scales(const NoiseModel& noise, double gain, ThreadPool& pool) {
   const Scales inputs = floor_at(0.5, noise.input_peaks());
   const Scales weights = floor_at(0.5, noise.weight_peaks());
-  double least = noise.estimate(Scales(inputs.size(), 1)) / gain;
-  Scales best;
+  std::vector<Scales> candidates = {Scales(inputs.size(), 1)};
   for (const double alpha : {0.25, 0.5, 0.75, 1.0}) {
-    for (const double beta : {0.0, 0.5}) {
-      Scales scales = smoothing_scales(inputs, weights, alpha, beta);
-      if (const double found = noise.estimate(scales); found < least) {
-        least = found;
-        best = std::move(scales);
-      }
-    }
+    for (const double beta : {0.0, 0.5})
+      candidates.push_back(smoothing_scales(inputs, weights, alpha, beta));
   }
-  return best;
+  std::vector<double> estimates(candidates.size());
+  pool.run(std::ssize(candidates),
+           [&](int64_t i, int /*worker*/) { estimates[i] = noise.estimate(candidates[i]); });
+  estimates[0] /= gain;
+  const int64_t best = std::ranges::min_element(estimates) - estimates.begin();
+  return best == 0 ? Scales() : candidates[best];
 }
 
 /// The same, for a result that a `mul` would restore.
@@ -134,13 +133,14 @@ struct Rescaling {
 class Equalizer {
  public:
   Equalizer(ir::Function& function, analysis::FunctionStatistics& statistics, const Recipe& recipe,
-            const Readers& readers, const Recorder& recorder, Rescaled& result)
+            const Readers& readers, const Recorder& recorder, Rescaled& result, ThreadPool& pool)
       : function_(function),
         statistics_(statistics),
         recipe_(recipe),
         readers_(readers),
         recorder_(recorder),
         result_(result),
+        pool_(pool),
         uses_(function),
         builder_(function) {
     for (const ActivationSite& site : find_activation_sites(function, uses_, recipe)) {
@@ -228,7 +228,8 @@ class Equalizer {
   bool plan(const ChannelGroup& group) {
     const std::optional<NoiseModel> noise = NoiseModel::of(function_, group, statistics_);
     if (!noise) return false;
-    Scales scales = best_scales(*noise, group.sources.empty() ? kGainToMultiply : kGainToFold);
+    Scales scales =
+        best_scales(*noise, group.sources.empty() ? kGainToMultiply : kGainToFold, pool_);
     if (scales.empty()) return false;
 
     if (group.sources.empty()) {
@@ -335,6 +336,7 @@ class Equalizer {
   const Readers& readers_;
   const Recorder& recorder_;
   Rescaled& result_;
+  ThreadPool& pool_;
   const ir::UseDef uses_;
   ops::Builder builder_;
   std::set<const ir::Operation*> integer_ops_;
@@ -365,13 +367,13 @@ Readers count_readers(const ir::Model& model) {
 }  // namespace
 
 Rescaled equalize(ir::Model& model, analysis::Statistics& statistics, const Recipe& recipe,
-                  const ProgressCallback& progress, Outcomes& outcomes) {
+                  ThreadPool& pool, const ProgressCallback& progress, Outcomes& outcomes) {
   Rescaled rescaled;
   if (!recipe.has(Step::equalize) && !recipe.has(Step::smooth)) return rescaled;
   const Readers readers = count_readers(model);
   ir::edit_each_function(model, [&](const std::string& label, ir::Function& function) {
     const Recorder recorder(label, function, outcomes);
-    Equalizer(function, statistics.at(label), recipe, readers, recorder, rescaled)
+    Equalizer(function, statistics.at(label), recipe, readers, recorder, rescaled, pool)
         .run(label, progress);
   });
   return rescaled;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analysis/statistics.h"
+#include "base/thread_pool.h"
 #include "optimize/recipe/outcomes.h"
 
 namespace russet::optimize {
@@ -32,7 +33,7 @@ struct Rescaled {
 /// norm or other float op. The model computes what it did, but for rounding, and `statistics` is
 /// kept in step. Weights that are shared are not touched.
 Rescaled equalize(ir::Model& model, analysis::Statistics& statistics, const Recipe& recipe,
-                  const ProgressCallback& progress, Outcomes& outcomes);
+                  ThreadPool& pool, const ProgressCallback& progress, Outcomes& outcomes);
 
 /// Gives the values new names, so that no comparison takes them for the originals. Settings go by
 /// the old names, so this comes last.
