@@ -83,6 +83,7 @@ class BenchCommand : public Command {
     arguments.flag("--profile", options_.profile, "Show the time and speed of each op");
     add_precision(arguments, options_.model.precision);
     add_function(arguments, options_.model.function);
+    add_from_stage(arguments, options_.model.from_stage);
     add_threads(arguments, options_.model.threads);
     add_json(arguments, json_);
     add_quiet(arguments, quiet_);

@@ -84,6 +84,7 @@ class CompareCommand : public Command {
     add_json(arguments, json_);
     add_precision(arguments, options_.model.precision);
     add_function(arguments, options_.model.function);
+    add_from_stage(arguments, options_.model.from_stage);
     add_threads(arguments, options_.model.threads);
     add_force(arguments, options_.force);
     add_quiet(arguments, quiet_);

@@ -68,6 +68,7 @@ class EvaluateCommand : public Command {
     add_text(arguments, text_, Need::optional);
     add_precision(arguments, options_.model.precision);
     add_function(arguments, options_.model.function);
+    add_from_stage(arguments, options_.model.from_stage);
     add_threads(arguments, options_.model.threads);
     add_json(arguments, json_);
     add_quiet(arguments, quiet_);

@@ -49,6 +49,11 @@ void add_function(Arguments& arguments, std::string& function) {
   arguments.text("--function", "NAME", function, "Which function of a multifunction model");
 }
 
+void add_from_stage(Arguments& arguments, int& stage) {
+  arguments.integer("--from-stage", stage, 1, 1 << 20,
+                    "Run a pipeline from this stage on, with what that reads as the data");
+}
+
 void add_force(Arguments& arguments, bool& force) {
   arguments.flag("--force", force, "Replace an existing output");
 }

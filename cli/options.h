@@ -18,6 +18,7 @@ void add_model(Arguments& arguments, std::string& path);
 void add_precision(Arguments& arguments, Precision& precision);
 void add_threads(Arguments& arguments, int& threads);
 void add_function(Arguments& arguments, std::string& function);
+void add_from_stage(Arguments& arguments, int& stage);
 void add_force(Arguments& arguments, bool& force);
 void add_quiet(Arguments& arguments, bool& quiet);
 void add_json(Arguments& arguments, bool& json);

@@ -71,6 +71,7 @@ class QuantizeCommand : public Command {
                      "How int4 weights are rounded; auto is gptq if there is data");
     arguments.choice("--activations", options_.activations,
                      "What activations become; none needs no data");
+    arguments.flag("--int8-io", options_.int8_io, "Make inputs and outputs int8 too, for iOS26");
     declare_recipe(arguments);
     arguments.flag("--no-check", options_.check, "Do not compare the result with the original");
     add_config(arguments, options_.config);

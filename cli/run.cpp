@@ -57,6 +57,16 @@ std::string summarize(const Tensor& tensor) {
 std::string summarize(const Image& image) { return "image, " + summarize(image.pixels); }
 
 std::string summarize(const Scores& scores) {
+  if (is_sequence(scores)) {
+    const auto list = [](const auto& items) {
+      std::vector<std::string> first;
+      for (size_t i = 0; i < std::min(items.size(), kMostLabels); ++i)
+        first.push_back(summarize(items[i]));
+      return fmt::format("[{}{}]", fmt::join(first, ", "),
+                         first.size() < items.size() ? ", ..." : "");
+    };
+    return std::visit(list, scores.labels);
+  }
   std::vector<size_t> order(scores.values.size());
   std::iota(order.begin(), order.end(), 0);
   // A NaN comes first, so that it is seen.
@@ -139,6 +149,7 @@ class RunCommand : public Command {
     add_json(arguments, json_);
     add_precision(arguments, options_.model.precision);
     add_function(arguments, options_.model.function);
+    add_from_stage(arguments, options_.model.from_stage);
     add_threads(arguments, options_.model.threads);
     add_force(arguments, options_.force);
     add_quiet(arguments, quiet_);

@@ -21,7 +21,8 @@ MAY_USE = {
     "src/cpu/kernels": ["src/base"],
     "src/cpu/coding": ["src/ops", "src/cpu/kernels"],
     "src/cpu": ["src/backend", "src/cache", "src/cpu/coding"],
-    "src/runtime": ["src/backend"],
+    "src/classic": ["src/ir"],
+    "src/runtime": ["src/backend", "src/classic"],
     # Observers and passes work on the host whichever back end runs the model, so they share the
     # processor's loops. They may not use the rest of that back end.
     "src/analysis": ["src/runtime", "src/cpu/kernels"],

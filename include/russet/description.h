@@ -54,6 +54,8 @@ struct Interface {
   /// The outputs that hold a classifier's label and its scores.
   std::string label_output;
   std::string scores_output;
+  /// Whether it holds trees or an imputer, for which a NaN or an empty cell is a missing value.
+  bool takes_missing_values = false;
 
   bool operator==(const Interface&) const = default;
 };

@@ -16,11 +16,17 @@ struct Image {
   Tensor pixels;
 };
 
-/// A classifier's score for each label, in the model's order.
+/// A dictionary, such as a classifier's score for each label in the model's order. With no values,
+/// it is a sequence of its labels. An empty sequence is a Tensor with no elements.
 struct Scores {
   std::variant<std::vector<std::string>, std::vector<int64_t>> labels;
   std::vector<double> values;
 };
+
+inline bool is_sequence(const Scores& scores) {
+  return scores.values.empty() &&
+         std::visit([](const auto& labels) { return !labels.empty(); }, scores.labels);
+}
 
 /// An input or an output of a model.
 using Feature = std::variant<Tensor, Image, std::string, int64_t, double, Scores>;

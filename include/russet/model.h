@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "russet/batch.h"
+#include "russet/custom.h"
 #include "russet/description.h"
 #include "russet/feature.h"
 #include "russet/fields.h"
@@ -35,8 +37,14 @@ struct ModelOptions {
   /// Inner tensors that Model and run() return beside the outputs, as fp32 or int32, by their names
   /// or their ops'. No fused op hides them, which may change how other values are rounded.
   std::vector<std::string> tap;
+  /// Runs a pipeline from this stage on, counting from 1. Its inputs are then what those stages
+  /// read.
+  int from_stage = 0;
+  /// For the layers and stages whose code is not in the model: by their class names, or by the kind
+  /// that inspect() gives, such as "vision feature print".
+  CustomFunctions custom;
 
-  RUSSET_FIELDS(threads, function, precision, seed, cache, tap)
+  RUSSET_FIELDS(threads, function, precision, seed, cache, tap, from_stage, custom)
 };
 
 /// What a stateful model remembers between runs. It serves one run at a time, and a run that fails
@@ -89,6 +97,10 @@ class Model {
   /// Core ML: fp16 as fp32, and a scalar in the shape [1]. `progress` is called between ops.
   Features predict(const Features& inputs, State* state = nullptr,
                    const ProgressCallback& progress = {}) const;
+
+  /// What predict() gives for each row. Trees, linear models and feature stages take many rows at
+  /// once, on all threads. An error names the first row that fails.
+  Batch predict_batch(const Batch& inputs, const ProgressCallback& progress = {}) const;
 
   /// Runs a model on arrays, into the caller's buffers. Outputs that are not listed are dropped.
   /// Once the input shapes have been seen, this allocates nothing.

@@ -2,6 +2,7 @@
 
 // The whole API.
 
+#include "russet/batch.h"
 #include "russet/bench.h"
 #include "russet/cache.h"
 #include "russet/calibrate.h"

@@ -16,6 +16,13 @@ namespace {
               std::string(name) + " must be " + needed + ", not " + nb::repr(value).c_str());
 }
 
+/// Replaces a borrowed array by a copy.
+void make_owner(Feature& feature) {
+  auto* image = std::get_if<Image>(&feature);
+  if (Tensor* tensor = image != nullptr ? &image->pixels : std::get_if<Tensor>(&feature))
+    *tensor = Tensor::copy_of(tensor->view());
+}
+
 }  // namespace
 
 void read(std::string_view /*name*/, nb::handle value, bool& field) {
@@ -88,14 +95,28 @@ void read(std::string_view /*name*/, nb::handle value,
   };
 }
 
+void read(std::string_view /*name*/, nb::handle value, CustomFunction& field) {
+  // Copies of the field are made and dropped without the GIL.
+  const std::shared_ptr<nb::object> function(new nb::object(nb::borrow(value)),
+                                             [](nb::object* last) {
+                                               const nb::gil_scoped_acquire gil;
+                                               delete last;
+                                             });
+  field = [function](const CustomCall& call) {
+    const WithGil gil;
+    const nb::object results = (*function)(to_list(call.inputs), to_dict(call.parameters),
+                                           to_list({call.weights.begin(), call.weights.end()}));
+    std::vector<Feature> outputs;
+    // The function may fill the same array again.
+    for (const nb::handle result : results) make_owner(outputs.emplace_back(to_feature(result)));
+    return outputs;
+  };
+}
+
 void read(std::string_view /*name*/, nb::handle value, Features& field) {
   field = to_features(nb::cast<nb::dict>(value));
   // They outlive the call.
-  for (auto& [name, feature] : field) {
-    auto* image = std::get_if<Image>(&feature);
-    if (Tensor* tensor = image != nullptr ? &image->pixels : std::get_if<Tensor>(&feature))
-      *tensor = Tensor::copy_of(tensor->view());
-  }
+  for (auto& [name, feature] : field) make_owner(feature);
 }
 
 uint64_t read_whole_number(std::string_view name, nb::handle value, uint64_t largest) {

@@ -38,6 +38,8 @@ void read(std::string_view name, nb::handle value,
 void read(std::string_view name, nb::handle value,
           std::function<void(const Sample&, const Features&)>& field);
 void read(std::string_view name, nb::handle value, std::function<void(const SampleResult&)>& field);
+/// From what _custom.to_native_functions() has returned. The field keeps the function alive.
+void read(std::string_view name, nb::handle value, CustomFunction& field);
 /// From what _features.to_native() has returned.
 void read(std::string_view name, nb::handle value, Features& field);
 

@@ -30,6 +30,17 @@ nb::dict predict(const Model& model, const nb::dict& values, State* state) {
   return to_dict(outputs);
 }
 
+nb::dict predict_batch(const Model& model, const nb::dict& columns) {
+  const Batch inputs = to_batch(columns);
+  const ProgressCallback progress = to_progress(nb::none());
+  Batch outputs;
+  {
+    const WithoutGil released;
+    outputs = model.predict_batch(inputs, progress);
+  }
+  return to_dict(outputs);
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
@@ -52,6 +63,7 @@ void bind_model(nb::module_& module) {
       .def("interface_json", [](const Model& model) { return to_json(model.interface()); })
       .def("metadata_json", [](const Model& model) { return to_json(model.metadata()); })
       .def("make_state", &Model::make_state)
+      .def("predict_batch", predict_batch, kAwaited)
       .def("predict", predict, nb::arg("inputs"), nb::arg("state").none(), kAwaited);
 }
 

@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
@@ -33,10 +34,10 @@ DType from_dlpack(nb::dlpack::dtype wanted) {
   throw Error(ErrorCode::bad_data, "an array must hold floats, integers or booleans");
 }
 
-Feature to_feature(nb::handle value) {
-  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
-  if (nb::isinstance<nb::tuple>(value)) return Image{to_tensor(value.attr("pixels"))};
-  return to_tensor(value);
+decltype(Scores::labels) to_labels(nb::handle keys) {
+  if (nb::len(keys) == 0 || nb::isinstance<nb::str>(keys[0]))
+    return nb::cast<std::vector<std::string>>(keys);
+  return nb::cast<std::vector<int64_t>>(keys);
 }
 
 nb::object to_object(const Tensor& tensor) { return to_array(tensor); }
@@ -49,12 +50,44 @@ nb::object to_object(const Image& image) {
 }
 
 nb::object to_object(const Scores& scores) {
+  if (is_sequence(scores)) {
+    nb::list items;
+    std::visit(
+        [&](const auto& labels) {
+          for (const auto& label : labels) items.append(to_object(label));
+        },
+        scores.labels);
+    return items;
+  }
   nb::dict result;
   std::visit(
       [&](const auto& labels) {
         for (size_t i = 0; i < labels.size(); ++i) result[to_object(labels[i])] = scores.values[i];
       },
       scores.labels);
+  return result;
+}
+
+nb::object to_object(const std::vector<Feature>& rows) { return to_list(rows); }
+
+nb::object to_object(const ScoreTable& table) {
+  const nb::object by_label = to_array(table.values).attr("T");
+  nb::dict result;
+  std::visit(
+      [&](const auto& labels) {
+        for (size_t i = 0; i < labels.size(); ++i)
+          result[to_object(labels[i])] = by_label[nb::int_(i)];
+      },
+      table.labels);
+  return result;
+}
+
+template <typename Variants>
+nb::dict dict_of(const Variants& named) {
+  nb::dict result;
+  for (const auto& [name, each] : named) {
+    result[to_text(name)] = std::visit([](const auto& value) { return to_object(value); }, each);
+  }
   return result;
 }
 
@@ -97,6 +130,31 @@ nb::object to_array(const Tensor& tensor) {
       .cast(nb::rv_policy::copy);
 }
 
+Feature to_feature(nb::handle value) {
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (!nb::isinstance<nb::tuple>(value)) return to_tensor(value);
+  if (nb::len(value) == 1) return Image{to_tensor(value.attr("pixels"))};
+  const Tensor numbers = to_tensor(value.attr("values")).as(DType::fp64);
+  return Scores{to_labels(value.attr("keys")),
+                {numbers.values<double>().begin(), numbers.values<double>().end()}};
+}
+
+Batch to_batch(const nb::dict& columns) {
+  Batch batch;
+  for (const auto& [name, values] : columns) {
+    Column& column = batch[nb::cast<std::string>(name)];
+    if (nb::isinstance<nb::list>(values)) {
+      auto& rows = column.emplace<std::vector<Feature>>();
+      for (const nb::handle row : values) rows.push_back(to_feature(row));
+    } else if (nb::isinstance<nb::tuple>(values)) {
+      column = ScoreTable{to_labels(values.attr("keys")), to_tensor(values.attr("values"))};
+    } else {
+      column = to_tensor(values);
+    }
+  }
+  return batch;
+}
+
 Features to_features(const nb::dict& values) {
   Features features;
   for (const auto& [name, value] : values) {
@@ -105,10 +163,14 @@ Features to_features(const nb::dict& values) {
   return features;
 }
 
-nb::dict to_dict(const Features& features) {
-  nb::dict result;
-  for (const auto& [name, feature] : features) {
-    result[to_text(name)] = std::visit([](const auto& value) { return to_object(value); }, feature);
+nb::dict to_dict(const Features& features) { return dict_of(features); }
+
+nb::dict to_dict(const Batch& batch) { return dict_of(batch); }
+
+nb::list to_list(const std::vector<Feature>& features) {
+  nb::list result;
+  for (const Feature& each : features) {
+    result.append(std::visit([](const auto& value) { return to_object(value); }, each));
   }
   return result;
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bindings.h"
-#include "russet/feature.h"
+#include "russet/batch.h"
 
 // Values on their way between Python and C++. Every function here needs the GIL.
 
@@ -28,6 +28,12 @@ nb::object to_array(const Tensor& tensor);
 Features to_features(const nb::dict& values);
 
 /// Gives outputs as coremltools does.
+Feature to_feature(nb::handle value);
+/// From what _batch.to_native_columns() has returned.
+Batch to_batch(const nb::dict& columns);
+
 nb::dict to_dict(const Features& features);
+nb::dict to_dict(const Batch& batch);
+nb::list to_list(const std::vector<Feature>& features);
 
 }  // namespace russet::python

@@ -6,6 +6,7 @@ from typing import Any
 from . import _russet
 from ._arguments import ModelLike, Precision, Progress, is_path
 from ._call import call
+from ._custom import Custom
 from ._samples import PerChannel, Resize, Samples
 
 
@@ -20,6 +21,8 @@ def bench(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    from_stage: int | None = None,
+    custom: Custom | None = None,
     resize: Resize | None = None,
     mean: PerChannel | None = None,
     std: PerChannel | None = None,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ._arguments import in_range, model_path
+from ._custom import to_native_functions
 from ._samples import DATA_OPTIONS, open_samples
 
 MOST_THREADS = 1024
@@ -25,6 +26,8 @@ def opened(arguments: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The arguments with each model as a path, and the samples as a source."""
     native = dict(arguments)
     in_range("threads", native.get("threads", 0), MOST_THREADS)
+    if "custom" in native:
+        native["custom"] = to_native_functions(native["custom"])
     options = {name: native.pop(name, None) for name in DATA_OPTIONS}
     if native.get("samples") is not None or options["inputs"]:
         native["samples"] = open_samples(native.get("samples"), **options)

@@ -7,6 +7,7 @@ from typing import Any
 from . import _russet
 from ._arguments import ModelLike, PathLike, Precision, Progress
 from ._call import call
+from ._custom import Custom
 from ._samples import PerChannel, Resize, Samples
 from ._task import Task
 from ._text import TextLike, TokenizerLike, codec_of, with_text
@@ -28,6 +29,8 @@ def compare(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    from_stage: int | None = None,
+    custom: Custom | None = None,
     force: bool = False,
     resize: Resize | None = None,
     mean: PerChannel | None = None,

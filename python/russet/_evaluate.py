@@ -11,6 +11,7 @@ import numpy as np
 from . import _russet
 from ._arguments import ModelLike, PathLike, Precision, Progress, count, is_path
 from ._call import call
+from ._custom import Custom
 from ._error import Error
 from ._samples import PerChannel, Resize, Samples
 from ._task import ClassFigure, Figure, Task, with_figures
@@ -82,6 +83,8 @@ def evaluate(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    from_stage: int | None = None,
+    custom: Custom | None = None,
     resize: Resize | None = None,
     mean: PerChannel | None = None,
     std: PerChannel | None = None,

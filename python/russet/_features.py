@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -21,7 +21,15 @@ class NativeImage(NamedTuple):
     pixels: NDArray[Any]
 
 
-NativeInputs = dict[str, NDArray[Any] | NativeImage | str]
+class NativeDictionary(NamedTuple):
+    """With no values, it is a sequence of its keys."""
+
+    keys: list[str] | list[int]
+    values: NDArray[Any]
+
+
+NativeValue = NDArray[Any] | NativeImage | NativeDictionary | str
+NativeInputs = dict[str, NativeValue]
 
 
 def to_native(inputs: Mapping[str, Any]) -> NativeInputs:
@@ -33,13 +41,32 @@ def to_native(inputs: Mapping[str, Any]) -> NativeInputs:
     for name, value in inputs.items():
         if not isinstance(name, str):
             raise Error(f"an input's name must be a string, not {name!r}", "bad_data")
-        if isinstance(value, str):
-            native[name] = value
-        elif is_image(value):
-            native[name] = NativeImage(to_array(name, _pixels_of(value)))
-        else:
-            native[name] = to_array(name, value)
+        native[name] = to_native_value(name, value)
     return native
+
+
+def to_native_value(name: str, value: Any) -> NativeValue:
+    if isinstance(value, str):
+        return value
+    if is_image(value):
+        return NativeImage(to_array(name, _pixels_of(value)))
+    if isinstance(value, Mapping):
+        numbers = to_array(name, list(value.values()))
+        if numbers.ndim != 1:
+            raise Error(f"{_label(name)} must have one number for each key", "bad_data")
+        return NativeDictionary(to_keys(name, value), numbers)
+    if isinstance(value, (list, tuple)) and value and isinstance(value[0], str):
+        return NativeDictionary(to_keys(name, value), np.empty(0))
+    return to_array(name, value)
+
+
+def to_keys(name: str, keys: Iterable[Any]) -> list[str] | list[int]:
+    listed = list(keys)
+    if all(isinstance(key, str) for key in listed):
+        return listed
+    if all(isinstance(key, (int, np.integer)) and -(2**63) <= key < 2**63 for key in listed):
+        return [int(key) for key in listed]
+    raise Error(f"{_label(name)} must have only texts, or only whole numbers of 64 bits", "bad_data")
 
 
 def to_array(name: str, value: Any) -> NDArray[Any]:

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _russet
 from ._arguments import ModelLike, Precision, is_path
+from ._batch import to_native_columns
 from ._call import call
+from ._custom import Custom
 from ._description import Interface, Metadata, parse_interface, parse_metadata
 from ._error import Error
 from ._features import to_array, to_native
@@ -60,6 +62,10 @@ class Model:
         seed: Seeds the random ops that have no seed of their own.
         cache: Keeps the prepared weights of a model that is given by its path, where that pays.
         tap: Inner tensors to return beside the outputs, by their names or their ops'.
+        from_stage: Runs a pipeline from this stage on, counting from 1.
+        custom: Functions for the layers and stages whose code is not in the model, by class name or
+            by kind. Each takes the inputs in order, and any parameters and `weights` by name. It
+            returns the output, or a tuple of several.
     """
 
     def __init__(
@@ -72,6 +78,8 @@ class Model:
         seed: int = 0,
         cache: bool = True,
         tap: str | Iterable[str] = (),
+        from_stage: int | None = None,
+        custom: Custom | None = None,
     ) -> None:
         arguments = dict(locals(), cache=cache and is_path(model))
         del arguments["self"]
@@ -94,7 +102,8 @@ class Model:
     def predict(self, inputs: Mapping[str, Any], state: State | None = None) -> dict[str, Any]:
         """Runs the model, and returns its outputs by name as coremltools does.
 
-        An input is a PIL image, a string, or anything that NumPy can read as an array of numbers.
+        An input is a PIL image, a string, a list of strings, a dict of numbers, or anything that
+        NumPy can read as an array of numbers.
         """
         values = to_native(inputs)
         if state is None:
@@ -103,6 +112,19 @@ class Model:
             raise Error(f"state must come from make_state(), not be a {type(state).__name__}")
         with state._lock:
             return self._open().predict(values, state._native)
+
+    def predict_batch(self, columns: Any) -> dict[str, Any]:
+        """Runs the model on each row of a table. Trees and linear models take many at once.
+
+        Args:
+            columns: A dict or a data frame, with an array or a list for each input. Or one array:
+                for the only input, or with a column for each.
+
+        Returns:
+            For each output, an array whose first axis counts the rows, or else a list. A
+            classifier's scores are a dict with an array for each label.
+        """
+        return self._open().predict_batch(to_native_columns(columns, self.interface))
 
     def close(self) -> None:
         """Frees the model's memory, mappings and threads.

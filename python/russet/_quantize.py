@@ -125,6 +125,7 @@ def quantize(
     smooth: bool | None = None,
     correct_bias: bool | None = None,
     all_products: bool = False,
+    int8_io: bool = False,
     stats: PathLike | Iterable[PathLike] = (),
     executor: Executor | None = None,
     min_snr: float | None = None,
@@ -166,6 +167,7 @@ def quantize(
         equalize, smooth, correct_bias: Cross-layer equalization, SmoothQuant and bias correction.
             By default, the method "auto" uses them and the others do not.
         all_products: Quantizes the inputs of `matmul` and `conv_transpose` too.
+        int8_io: Makes the arrays of floats that go in and come out int8, which needs iOS26.
         stats: Files from `calibrate`, which take the samples' place in calibration.
         executor: Spreads the calibration out, as in `calibrate`, unless there is GPTQ.
         min_snr: Leaves in float the fewest ops that keep every output this close, in decibels.

@@ -8,6 +8,7 @@ from typing import Any
 from . import _russet
 from ._arguments import ModelLike, PathLike, Precision, Progress, is_path
 from ._call import call
+from ._custom import Custom
 from ._check import DeviceWarning
 from ._samples import PerChannel, Resize, Samples
 from ._task import Found, Task
@@ -39,6 +40,8 @@ def run(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    from_stage: int | None = None,
+    custom: Custom | None = None,
     force: bool = False,
     resize: Resize | None = None,
     mean: PerChannel | None = None,
@@ -61,7 +64,7 @@ def run(
         output_dir: The same for a folder of PNG files: images, masks, and samples with their boxes.
         names: Adds the samples' names to an .npz, as "sample/names".
         max_samples: Uses only the first so many.
-        tap, precision, function, threads: As for `Model`.
+        tap, precision, function, threads, from_stage, custom: As for `Model`.
         force: Replaces an existing output.
         resize: How images of another size are fitted to the model's.
         mean, std: Make an image into an array input, as `(pixel / 255 - mean) / std`.

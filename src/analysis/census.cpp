@@ -29,6 +29,8 @@ class Census {
       for (const ir::Function& function : program->functions) add(function);
     } else if (const auto* pipeline = std::get_if<ir::Pipeline>(&model.body)) {
       for (const ir::Model& stage : pipeline->stages) add(stage);
+    } else if (const auto* linked = std::get_if<ir::LinkedModel>(&model.body)) {
+      add(*linked->target);
     } else if (const auto* foreign = std::get_if<ir::ForeignModel>(&model.body)) {
       unsupported_.insert(foreign->obstacle.empty() ? foreign->kind : foreign->obstacle);
     }

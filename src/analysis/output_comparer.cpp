@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "ir/sequences.h"
 
 namespace russet::analysis {
 namespace {
@@ -63,6 +64,11 @@ std::optional<std::vector<double>> scores_for(const std::vector<Label>& labels, 
 
 /// `b`, with any scores in the order of A's labels.
 Feature made_comparable(const std::string& name, const Feature& a, const Feature& b) {
+  // A NeuralNetwork's double is an array of one in the ML Program that it becomes.
+  if (const auto* array = std::get_if<Tensor>(&b);
+      array && array->count() == 1 && std::holds_alternative<double>(a)) {
+    return array->as(DType::fp64).values<double>()[0];
+  }
   if (a.index() != b.index()) {
     fail(ErrorCode::bad_argument, "the output '{}' is of a different kind in each model", name);
   }
@@ -114,7 +120,7 @@ std::vector<std::string> choices_of(const Feature& feature) {
 
 OutputComparer::OutputComparer(const ir::Model& a, const ir::Model& b,
                                const runtime::SessionOptions& options)
-    : a_(a, options), b_(b, options) {
+    : description_(a.description), a_(a, options), b_(b, options) {
   check_interfaces(a, b, options.function);
 }
 
@@ -127,8 +133,10 @@ std::pair<OutputsByFunction, OutputsByFunction> OutputComparer::add(
       fail(ErrorCode::bad_data, "{} fits the function '{}' in the first model only", sample.name,
            function);
     }
-    for (const auto& [name, expected] : outputs) {
-      const Feature actual = made_comparable(name, expected, of_b.at(function).at(name));
+    const Interface& interface = description_.interface_of(function);
+    const Features others = ir::with_collections_as_text(of_b.at(function), interface);
+    for (const auto& [name, expected] : ir::with_collections_as_text(outputs, interface)) {
+      const Feature actual = made_comparable(name, expected, others.at(name));
       tallies_[{function, name}].add(sample.name, expected, actual);
     }
   }

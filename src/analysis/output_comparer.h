@@ -42,6 +42,7 @@ class OutputComparer {
     void add(const std::string& sample, const Feature& a, const Feature& b);
   };
 
+  const Description& description_;
   SampleRunner a_;
   SampleRunner b_;
   /// By function and name.

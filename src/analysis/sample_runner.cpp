@@ -7,6 +7,7 @@
 #include "base/convert.h"
 #include "base/fail.h"
 #include "base/report_progress.h"
+#include "classic/columns.h"
 #include "ir/stages.h"
 #include "runtime/features.h"
 
@@ -127,6 +128,48 @@ OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* obs
     }
   }
   for (auto& [name, contents] : updated) states_[name] = std::move(contents);
+  return outputs;
+}
+
+bool SampleRunner::gains_from_batches() const {
+  bool is_classic = true;
+  ir::for_each_stage(model_, [&](const std::string&, const ir::Model& stage) {
+    is_classic &= std::holds_alternative<ir::ClassicModel>(stage.body) ||
+                  std::holds_alternative<ir::Pipeline>(stage.body);
+  });
+  return is_classic;
+}
+
+std::vector<Features> SampleRunner::run_batch(std::span<const Sample> samples,
+                                              const ProgressCallback& callback,
+                                              const Progress& progress) {
+  report_progress(callback, progress);
+  const Interface& interface = model_.description.interface_of(options_.function);
+  Batch inputs;
+  for (const Sample& sample : samples) {
+    for (const auto& [name, value] : sample.inputs) {
+      Column& column = inputs.try_emplace(name, std::vector<Feature>()).first->second;
+      std::get<std::vector<Feature>>(column).push_back(value);
+    }
+  }
+  std::vector<Features> outputs(samples.size());
+  try {
+    const Batch columns = session_of(interface).run_batch(inputs);
+    if (classic::rows_in(columns) == std::ssize(samples)) {
+      for (const FeatureDescription& output : interface.outputs) {
+        for (int64_t row = 0; row < std::ssize(samples); ++row) {
+          outputs[row][output.name] = classic::row_of(columns.at(output.name), row, output);
+        }
+      }
+      return outputs;
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::bad_data) throw;
+  }
+  // Either a sample is at fault, and must be named, or only some have an optional input.
+  for (size_t row = 0; row < samples.size(); ++row) {
+    outputs[row] = run(samples[row], nullptr, callback, progress).at(interface.function);
+  }
   return outputs;
 }
 

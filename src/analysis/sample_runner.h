@@ -22,6 +22,12 @@ class SampleRunner {
   OutputsByFunction run(const Sample& sample, runtime::Observer* observer,
                         const ProgressCallback& callback, const Progress& progress);
 
+  /// Whether the model is made of trees, linear models and feature stages alone.
+  bool gains_from_batches() const;
+  /// For such a model, the outputs that run() would give for each sample, and its errors.
+  std::vector<Features> run_batch(std::span<const Sample> samples, const ProgressCallback& callback,
+                                  const Progress& progress);
+
   /// Whether run_apart() may take this sample: a run has made the one session that it needs, and
   /// nothing passes from one sample to the next, be it a state or a random op's seed.
   bool can_run_apart(const Sample& sample) const;

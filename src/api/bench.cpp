@@ -2,12 +2,12 @@
 
 #include "analysis/timing.h"
 #include "api/backends.h"
+#include "api/inputs.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"
 #include "base/process.h"
 #include "base/stopwatch.h"
 #include "data/made_up.h"
-#include "formats/model_file.h"
 #include "runtime/session.h"
 #include "tasks/generation_speed.h"
 
@@ -40,9 +40,8 @@ BenchReport bench(const std::string& model, SampleSource* samples, const BenchOp
                    "a language model is timed on made-up tokens, not on data");
   const Stopwatch loading;
   const language::Parts parts =
-      wants_tokens
-          ? language::Parts(model, chosen.progress)
-          : language::Parts(formats::read_model(model, chosen.model.function, chosen.progress));
+      wants_tokens ? language::Parts(model, chosen.progress)
+                   : language::Parts(api::read_to_run(model, chosen.model, chosen.progress));
   const runtime::SessionOptions opened = api::open_backend_and_cache(chosen.model);
   std::unique_ptr<language::Model> decoder;
   if (wants_tokens) {

@@ -11,8 +11,8 @@
 #include "base/heartbeat.h"
 #include "base/paths.h"
 #include "base/staged_output.h"
-#include "formats/model_file.h"
 #include "ir/names.h"
+#include "optimize/upgrade/int8_interface.h"
 #include "russet/internal/reports.h"
 #include "tasks/task_comparer.h"
 #include "tasks/text_comparison.h"
@@ -32,9 +32,10 @@ void drop_misleading_agreements(CompareReport& report, const tasks::Meaning& mea
 
 void measure(const std::string& path_a, const std::string& path_b, SampleSource& samples,
              const CompareOptions& options, CompareReport& report) {
-  const ir::Model a = formats::read_model(path_a, options.model.function, options.progress);
-  ir::Model b = formats::read_model(path_b, options.model.function, options.progress);
+  const ir::Model a = api::read_to_run(path_a, options.model, options.progress);
+  ir::Model b = api::read_to_run(path_b, options.model, options.progress);
   ir::restore_feature_names(b, a.description);
+  at_place({.file = path_b}, [&] { optimize::restore_float_interface(b, a.description); });
   const runtime::SessionOptions session = api::open_backend(options.model);
   analysis::OutputComparer outputs(a, b, session);
   tasks::TaskComparer task(a, b, options.model.function, options.judging);

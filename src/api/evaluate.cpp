@@ -1,10 +1,10 @@
 #include "russet/evaluate.h"
 
 #include "api/backends.h"
+#include "api/inputs.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"
 #include "base/stopwatch.h"
-#include "formats/model_file.h"
 #include "tasks/evaluation.h"
 #include "tasks/likelihood.h"
 
@@ -15,7 +15,7 @@ TaskReport evaluate(const std::string& model, SampleSource& samples,
   EvaluateOptions chosen = options;
   const Heartbeat heartbeat(chosen.progress);
   const Stopwatch stopwatch;
-  const ir::Model loaded = formats::read_model(model, chosen.model.function, chosen.progress);
+  const ir::Model loaded = api::read_to_run(model, chosen.model, chosen.progress);
   chosen.model.function = at_place({.file = model}, [&] {
     return loaded.description.interface_of(chosen.model.function).function;
   });

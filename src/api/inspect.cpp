@@ -19,7 +19,7 @@ std::string kind_of(const ir::Model& model) {
   if (!model.lowered_from.empty()) return model.lowered_from;
   if (std::holds_alternative<ir::Program>(model.body)) return "ML Program";
   if (std::holds_alternative<ir::Pipeline>(model.body)) return "pipeline";
-  if (const auto* foreign = std::get_if<ir::ForeignModel>(&model.body)) return foreign->kind;
+  if (const ir::SealedModel* sealed = ir::as_sealed(model)) return sealed->kind;
   return "non-maximum suppression";
 }
 

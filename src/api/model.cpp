@@ -5,11 +5,11 @@
 
 #include "analysis/taps.h"
 #include "api/backends.h"
+#include "api/inputs.h"
 #include "base/convert.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"
 #include "base/suggest.h"
-#include "formats/model_file.h"
 #include "runtime/session.h"
 
 namespace russet {
@@ -62,13 +62,15 @@ void State::clear() {
 
 struct Model::Impl {
   Impl(const std::string& path, const ModelOptions& options, const ProgressCallback& progress)
-      : model(formats::read_model(path, options.function, progress)),
+      : model(api::read_to_run(path, options, progress)),
         taps(model, options.tap),
-        session(model, api::open_backend_and_cache(options), taps.watch()) {}
+        session(model, api::open_backend_and_cache(options), taps.watch()),
+        has_taps(!options.tap.empty()) {}
 
   const ir::Model model;
   const analysis::Taps taps;
   const runtime::Session session;
+  const bool has_taps;
 };
 
 Model::Model(const std::string& path, const ModelOptions& options,
@@ -99,6 +101,14 @@ Features Model::predict(const Features& inputs, State* state,
       inputs, {state != nullptr ? &state->impl_->contents : nullptr, tapped.observer(), &callback});
   tapped.add_to(outputs);
   return outputs;
+}
+
+Batch Model::predict_batch(const Batch& inputs, const ProgressCallback& progress) const {
+  require_argument(!impl_->has_taps, "inner tensors cannot be tapped in a batch");
+  ProgressCallback callback;
+  if (progress) callback = std::cref(progress);
+  const Heartbeat heartbeat(callback);
+  return impl_->session.run_batch(inputs, {.progress = &callback});
 }
 
 void Model::predict(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,

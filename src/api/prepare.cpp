@@ -1,10 +1,10 @@
 #include "russet/cache.h"
 
 #include "api/backends.h"
+#include "api/inputs.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"
 #include "data/made_up.h"
-#include "formats/model_file.h"
 #include "runtime/session.h"
 #include "russet/prepare.h"
 
@@ -20,7 +20,7 @@ int64_t prepare(const std::string& model, SampleSource* samples, const PrepareOp
   if (caching.options.size_limit == 0) {
     fail(ErrorCode::bad_argument, "the cache is turned off, since RUSSET_CACHE_SIZE is 0");
   }
-  const ir::Model loaded = formats::read_model(model, chosen.model.function, chosen.progress);
+  const ir::Model loaded = api::read_to_run(model, chosen.model, chosen.progress);
   runtime::SessionOptions opened = api::open_backend(chosen.model);
   opened.caching = caching;
   const runtime::Session session(loaded, opened);

@@ -5,6 +5,7 @@
 #include "api/checked_output.h"
 #include "api/conclusion.h"
 #include "api/inputs.h"
+#include "api/interface_ranges.h"
 #include "api/network_upgrade.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"
@@ -44,6 +45,11 @@ class Quantization {
     check_package_output(output, path, samples);
     api::check_apart_from(output, {options.config});
     api::check_apart_from(output, options.stats);
+    require_argument(
+        !options.int8_io || (samples != nullptr && options.stats.empty() && !target_.is_set() &&
+                             options.activations != ActivationFormat::none),
+        "int8 inputs and outputs need samples and int8 activations, and go with neither saved "
+        "statistics nor a target");
     if (samples == nullptr) return;
     // A named method is defined over all the samples.
     const bool is_named = options.method != RangeMethod::automatic;
@@ -113,6 +119,7 @@ class Quantization {
         optimize::calibration_for(recipe_, session_, options_.progress);
     pass.limit = target_.is_set() ? SampleSplitter::kSamplesInSet + 1
                                   : (options_.check ? kSamplesToCheck : 0);
+    if (options_.int8_io) at_place({.file = path_}, [&] { api::watch_interface(model, pass); });
     analysis::Calibration calibration = optimize::gather(
         model, recipe_, pass, splitter ? &*splitter : nullptr, options_.stats, hessians);
     report_.samples = calibration.samples;
@@ -130,10 +137,16 @@ class Quantization {
       const optimize::CrossValidation validation{original, model, pass, options_.check,
                                                  options_.judging};
       optimize::validate(validation, *splitter, recipe_, evidence, hessians, report_);
+      // That trial had floats at both ends, so it says too little.
+      if (options_.int8_io) report_.held_out.clear();
       if (options_.check) keep_references(original, *splitter);
     }
-    return optimize::run_passes(model, recipe_, std::move(evidence), *session_.backend,
-                                options_.progress);
+    std::map<std::string, optimize::Int8Encoding> ends;
+    if (options_.int8_io) ends = api::interface_encodings(model, evidence.statistics);
+    optimize::Rewritten result = optimize::run_passes(model, recipe_, std::move(evidence),
+                                                      *session_.backend, options_.progress);
+    if (options_.int8_io) optimize::make_interface_int8(result.model, ends);
+    return result;
   }
 
   SampleSplitter::Holding holding(bool calibrates) const {
@@ -154,6 +167,7 @@ class Quantization {
   void check_written(const std::string& folder) {
     ir::Model written = read_back(folder, description_);
     written.path = output_;
+    optimize::restore_float_interface(written, description_);
     report_.samples_checked = std::ssize(references_);
     // It has the original's interface and metadata, which tell the task.
     tasks::Closeness reached = tasks::measure_closeness({written, options_.judging}, written,
@@ -221,6 +235,7 @@ QuantizeReport quantize(const std::string& model, SampleSource* samples, const s
 std::string obstacle_to_saved_statistics(const std::string& model, const QuantizeOptions& options) {
   const ir::Model loaded = api::read_program(model, options.function, "quantize", options.progress);
   const optimize::Recipe recipe = optimize::resolve(options, loaded, true);
+  if (options.int8_io) return "int8 inputs and outputs need the samples in this process";
   if (recipe.has(Step::gptq)) return "GPTQ runs every sample in this process";
   return recipe.has(Step::activations) ? "" : "activations stay in float";
 }

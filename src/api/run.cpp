@@ -14,8 +14,9 @@
 #include "base/stopwatch.h"
 #include "data/result_file.h"
 #include "data/result_table.h"
+#include "data/table.h"
 #include "data/text_file.h"
-#include "formats/model_file.h"
+#include "ir/sequences.h"
 #include "tasks/picture_folder.h"
 #include "tasks/pictures.h"
 
@@ -45,7 +46,8 @@ class Destinations {
   }
 
   /// `meaning` is null if no task is recognised.
-  void add(const Sample& sample, Features outputs, const tasks::Meaning* meaning) {
+  void add(const Sample& sample, Features outputs, const Interface& interface,
+           const tasks::Meaning* meaning) {
     SampleResult result{sample.name, std::move(outputs)};
     std::optional<tasks::Prediction> prediction;
     if (meaning != nullptr && (table_ || pictures_ || options_.on_sample)) {
@@ -58,10 +60,10 @@ class Destinations {
       const bool has_boxes =
           meaning != nullptr && meaning->task == Task::detection && options_.model.tap.empty();
       has_boxes ? table_->add_boxes(sample.name, result.found)
-                : table_->add(sample.name, result.outputs);
+                : table_->add(sample.name, ir::with_collections_as_text(result.outputs, interface));
     }
     if (arrays_) {
-      Features named = result.outputs;
+      Features named = ir::with_collections_as_text(result.outputs, interface);
       if (options_.names) named.emplace("sample/names", sample.name);
       arrays_->add(named);
     }
@@ -82,6 +84,17 @@ class Destinations {
   std::optional<tasks::PictureFolder> pictures_;
 };
 
+std::vector<Sample> next_rows(SampleSource& samples) {
+  constexpr size_t kRowsInBatch = 256;
+  std::vector<Sample> rows;
+  while (rows.size() < kRowsInBatch) {
+    std::optional<Sample> row = samples.next();
+    if (!row) break;
+    rows.push_back(std::move(*row));
+  }
+  return rows;
+}
+
 }  // namespace
 
 RunReport run(const std::string& model, SampleSource& samples, const RunOptions& options) {
@@ -90,7 +103,7 @@ RunReport run(const std::string& model, SampleSource& samples, const RunOptions&
   const Stopwatch stopwatch;
   Destinations destinations(chosen, {model, samples.path(), chosen.judging.classes});
 
-  const ir::Model loaded = formats::read_model(model, chosen.model.function, chosen.progress);
+  const ir::Model loaded = api::read_to_run(model, chosen.model, chosen.progress);
   const Interface interface = at_place(
       {.file = model}, [&] { return loaded.description.interface_of(chosen.model.function); });
   ModelOptions one_function = chosen.model;
@@ -101,14 +114,25 @@ RunReport run(const std::string& model, SampleSource& samples, const RunOptions&
   samples.prepare(interface);
   std::optional<tasks::Meaning> meaning;
   Progress progress{"running", 0, samples.size()};
-  for (; const std::optional<Sample> sample = samples.next(); ++progress.done) {
-    analysis::Taps::Recording tapped(taps);
-    Features outputs =
-        runner.run(*sample, tapped.observer(), chosen.progress, progress).at(interface.function);
-    if (progress.done == 0)
-      meaning = tasks::recognise(loaded, interface, *sample, outputs, chosen.judging);
-    tapped.add_to(outputs);
-    destinations.add(*sample, std::move(outputs), meaning ? &*meaning : nullptr);
+  const auto add = [&](const Sample& sample, Features outputs, analysis::Taps::Recording* tapped) {
+    if (progress.done++ == 0)
+      meaning = tasks::recognise(loaded, interface, sample, outputs, chosen.judging);
+    if (tapped != nullptr) tapped->add_to(outputs);
+    destinations.add(sample, std::move(outputs), interface, meaning ? &*meaning : nullptr);
+  };
+  // Other sources may reuse a sample's memory for the next.
+  if (runner.gains_from_batches() && data::is_table_name(samples.path())) {
+    for (std::vector<Sample> rows; !(rows = next_rows(samples)).empty();) {
+      std::vector<Features> outputs = runner.run_batch(rows, chosen.progress, progress);
+      for (size_t i = 0; i < rows.size(); ++i) add(rows[i], std::move(outputs[i]), nullptr);
+    }
+  } else {
+    while (const std::optional<Sample> sample = samples.next()) {
+      analysis::Taps::Recording tapped(taps);
+      add(*sample,
+          runner.run(*sample, tapped.observer(), chosen.progress, progress).at(interface.function),
+          &tapped);
+    }
   }
   if (progress.done == 0) fail(ErrorCode::bad_data, "there are no samples");
   report_progress(chosen.progress, progress);

@@ -26,7 +26,18 @@ class EntryStream : public Stream {
       : Stream(static_cast<int64_t>(entry.size), fault),
         archive_(std::move(archive)),
         file_(zip_fopen_index(archive_.get(), entry.index, 0), zip_fclose) {
-    if (!file_) fail_reading(fault, zip_strerror(archive_.get()));
+    if (file_) return;
+    if (entry.encryption_method != ZIP_EM_NONE) {
+      fail(ErrorCode::unsupported, "the zip archive is encrypted; unpack it first");
+    }
+    if (zip_error_code_zip(zip_get_error(archive_.get())) == ZIP_ER_COMPNOTSUPP) {
+      fail(
+          ErrorCode::unsupported,
+          "the zip archive uses an unsupported compression method, number {}; unpack it, or zip it "
+          "again with deflate",
+          entry.comp_method);
+    }
+    fail_reading(fault, zip_strerror(archive_.get()));
   }
 
  private:
@@ -120,7 +131,10 @@ std::vector<ZipEntry> read_zip(const std::string& path, ErrorCode fault) {
     zip_stat_t entry;
     if (zip_stat_index(opened, index, 0, &entry) != 0) fail_reading(fault, zip_strerror(opened));
     const bool stored = entry.comp_method == ZIP_CM_STORE;
-    if (entry.size / (stored ? 1 : kBestCompression) > file_size)
+    // Other methods can do better, and are held only by the limit.
+    const bool is_bounded = stored || entry.comp_method == ZIP_CM_DEFLATE;
+    if (entry.size > INT64_MAX ||
+        (is_bounded && entry.size / (stored ? 1 : kBestCompression) > file_size))
       fail_reading(fault, "impossible size");
     if (!stored) unpacked = checked_add(unpacked, static_cast<int64_t>(entry.size));
     entries.push_back({entry.name, static_cast<int64_t>(entry.size),

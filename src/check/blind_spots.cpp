@@ -14,6 +14,10 @@ std::vector<std::string> blind_spots(const ir::Model& model, const backend::Back
     reasons.push_back(label.empty() ? reason : fmt::format("{}: {}", label, reason));
   };
   ir::for_each_stage(model, [&](const std::string& label, const ir::Model& stage) {
+    if (const auto* linked = std::get_if<ir::LinkedModel>(&stage.body)) {
+      add(label,
+          fmt::format("it links to {}, which needs a check of its own", linked->target->path));
+    }
     const auto* foreign = std::get_if<ir::ForeignModel>(&stage.body);
     if (foreign == nullptr) return;
     add(label,

@@ -65,7 +65,7 @@ bool is_readable(const ir::Function& function, const ir::Operation& op) {
 std::vector<const Rule*> all_rules() {
   std::vector<const Rule*> rules;
   for (const auto rows : {description_rules, interface_rules, body_rules, op_rules, shape_rules,
-                          number_rules, index_rules, speed_rules}) {
+                          number_rules, index_rules, reported_rules, speed_rules}) {
     for (const Rule& rule : rows()) rules.push_back(&rule);
   }
   return rules;

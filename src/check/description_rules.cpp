@@ -186,7 +186,7 @@ Matches updatable(const Stage& stage) {
     require(training.has_optimizer, "it is updatable, but has no optimizer");
     require(training.has_epochs, "it is updatable, but has no number of epochs");
     require(training.updatable_layers > 0, "it is updatable, but none of its layers is");
-  } else if (!std::holds_alternative<ir::ForeignModel>(stage.model.body)) {
+  } else if (ir::as_sealed(stage.model) == nullptr) {
     require(!training.is_updatable, "it is marked updatable, which its kind of model cannot be");
   }
   return matches;

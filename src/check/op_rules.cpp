@@ -65,11 +65,27 @@ std::vector<int32_t> padding_of(const Site& site) {
 MaybeMatch pad_axes(const Site& site) {
   if (!site.is({"pad"}) || site.text("mode") == "constant" || !site.is_constant("pad")) return {};
   const std::vector<int32_t> amounts = padding_of(site);
-  int padded = 0;
-  for (size_t i = 0; i < amounts.size(); i += 2) padded += amounts[i] > 0 || amounts[i + 1] > 0;
-  if (padded <= 2) return {};
-  return Match{high, fmt::format("it pads {} axes by '{}', and Core ML compiles at most 2", padded,
-                                 site.text("mode"))};
+  // Only the last two axes may be padded.
+  const auto leading = std::span(amounts).first(std::max<size_t>(amounts.size(), 4) - 4);
+  if (std::ranges::all_of(leading, [](int32_t amount) { return amount <= 0; })) return {};
+  return Match{
+      high,
+      fmt::format("it pads a leading axis by '{}', and Core ML compiles that only for the last 2",
+                  site.text("mode"))};
+}
+
+MaybeMatch pad_width(const Site& site) {
+  if (!site.is({"pad"}) || site.text("mode") == "constant" || !site.is_constant("pad")) return {};
+  const std::vector<int32_t> amounts = padding_of(site);
+  const int64_t margin = site.text("mode") == "reflect" ? 1 : 0;
+  for (int i = 0; i < std::ssize(amounts); ++i) {
+    const int64_t size = site.shape("x")[i / 2];
+    if (size == Shape::kUnknown || amounts[i] <= std::max<int64_t>(size - margin, 0)) continue;
+    return Match{margin == 1 ? high : medium,
+                 fmt::format("it pads an axis of {} by {}, and '{}' takes at most {}", size,
+                             amounts[i], site.text("mode"), size - margin)};
+  }
+  return {};
 }
 
 /// The `count` elements that padding puts before an axis of `x`, or after it.
@@ -253,6 +269,7 @@ constexpr Rule kOpRules[] = {
      not_constant, take_dynamic_operands},
     {"pad-axes", kFails, "build the borders of the leading axes from slices", pad_axes,
      pad_by_concat},
+    {"pad-width", kFails, "pad in several smaller steps", pad_width},
     {"grouped-dilated-conv", kFails, "use one conv for each group", grouped_dilated_conv,
      conv_by_group},
     {"constant-state", kFails, "add the constant to zeros that are made from the state",

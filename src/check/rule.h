@@ -178,6 +178,7 @@ std::span<const Rule> op_rules();
 std::span<const Rule> shape_rules();
 std::span<const Rule> number_rules();
 std::span<const Rule> index_rules();
+std::span<const Rule> reported_rules();
 std::span<const Rule> speed_rules();
 
 /// The one rule whose repair spans several ops: see keep_in_fp32().

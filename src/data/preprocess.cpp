@@ -182,7 +182,7 @@ void preprocess_inputs(Sample& sample, const Interface& interface, const ImageOp
   for (auto& [name, value] : values) {
     const auto* image = std::get_if<Image>(&value);
     const Tensor* tensor = image != nullptr ? &image->pixels : std::get_if<Tensor>(&value);
-    if (tensor != nullptr && has_nan(*tensor)) {
+    if (tensor != nullptr && !interface.takes_missing_values && has_nan(*tensor)) {
       fail(ErrorCode::bad_data, "the input '{}' holds NaN; mend or remove the sample", name);
     }
     // Unknown names and values of the wrong kind are left for the model to refuse.

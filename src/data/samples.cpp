@@ -25,6 +25,7 @@ class CompletedSource : public SampleSource {
 
   void prepare(const Interface& interface) override {
     shared_ = {.starts_sequence = true};
+    takes_missing_values_ = interface.takes_missing_values;
     Interface rest = interface;
     for (const auto& [name, value] : options_.inputs) {
       const FeatureDescription& input = input_named(interface, name);
@@ -71,7 +72,7 @@ class CompletedSource : public SampleSource {
     const bool is_normalized =
         std::holds_alternative<Image>(value) && input.kind != FeatureKind::image;
     one.inputs.emplace(input.name, std::move(value));
-    fit_sample(one, {.inputs = {input}},
+    fit_sample(one, {.inputs = {input}, .takes_missing_values = takes_missing_values_},
                is_normalized ? options_.images : ImageOptions{options_.images.resize});
     shared_.inputs.merge(one.inputs);
     if (shared_.frame) return;
@@ -87,6 +88,7 @@ class CompletedSource : public SampleSource {
   std::unique_ptr<SampleSource> source_;
   DataOptions options_;
   Sample shared_;
+  bool takes_missing_values_ = false;
   int64_t given_ = 0;
 };
 

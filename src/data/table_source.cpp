@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/paths.h"
@@ -23,6 +24,13 @@ std::optional<size_t> column_for(const Cells& header, const std::string& name) {
     fail(ErrorCode::bad_data, "two columns are called '{}'", name);
   }
   return found - header.begin();
+}
+
+/// As spreadsheets, R, pandas and databases write one.
+bool marks_missing_value(std::string_view cell) {
+  const std::string plain = lower_case(cell);
+  return plain.empty() || plain == "nan" || plain == "na" || plain == "n/a" || plain == "#n/a" ||
+         plain == "null";
 }
 
 class TableSource : public SampleSource {
@@ -67,6 +75,11 @@ class TableSource : public SampleSource {
         const std::optional<size_t> column = columns_[i];
         const std::string_view cell = column ? std::string_view((*row)[*column]) : "";
         if (cell.empty() && input.optional) continue;
+        const bool is_number = input.kind == FeatureKind::real || input.kind == FeatureKind::int64;
+        if (is_number && interface_.takes_missing_values && marks_missing_value(cell)) {
+          sample.inputs.emplace(input.name, double{NAN});
+          continue;
+        }
         if (cell.empty() && input.kind != FeatureKind::string) {
           fail(ErrorCode::bad_data, "the cell for the input '{}' is empty", input.name);
         }

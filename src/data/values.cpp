@@ -1,9 +1,11 @@
 #include "data/values.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/paths.h"
+#include "data/collections.h"
 #include "data/sample_file.h"
 #include "data/text_file.h"
 #include "russet/internal/text.h"
@@ -84,8 +86,15 @@ Feature read_value(std::string_view text, const FeatureDescription& input,
   if (input.kind == FeatureKind::real) return read_number(text, notation);
   if (input.kind == FeatureKind::int64) {
     if (const std::optional<int64_t> integer = parse_integer(text)) return *integer;
+    // pandas writes 3.0 in a column of whole numbers that has gaps.
+    const std::optional<double> real = number_in(text, notation.has_decimal_commas);
+    if (real && *real == std::floor(*real) && std::abs(*real) < 0x1p53)
+      return static_cast<int64_t>(*real);
     fail(ErrorCode::bad_data, "the input '{}' takes a whole number, not {}", input.name,
          excerpt(text));
+  }
+  if (input.kind == FeatureKind::dictionary || input.kind == FeatureKind::sequence) {
+    return read_collection(text, input);
   }
   const bool is_image = input.kind == FeatureKind::image;
   if (std::vector<double> numbers = numbers_in(text, notation); !is_image && !numbers.empty()) {

@@ -23,7 +23,8 @@ double read_number(std::string_view text, const Notation& notation);
 /// One or more, between spaces or in brackets. Throws otherwise.
 std::vector<double> read_numbers(std::string_view text, const Notation& notation);
 
-/// The value of an input: text, a number, a list of numbers, or the path of an array or an image.
+/// The value of an input: text, a number, a list of numbers, JSON, or the path of an array or an
+/// image.
 Feature read_value(std::string_view text, const FeatureDescription& input,
                    const Notation& notation);
 

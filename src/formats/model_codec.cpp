@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
+#include "formats/classic/readers.h"
 #include "formats/description_codec.h"
 #include "formats/neural_network/lowering.h"
 #include "formats/program_codec.h"
@@ -31,7 +32,7 @@ constexpr Code<std::string_view> kNetworkKinds[] = {
     {"NeuralNetwork", field::model::kNeuralNetwork},
 };
 
-constexpr Code<std::string_view> kForeignKinds[] = {
+constexpr Code<std::string_view> kSealedKinds[] = {
     {"linear regressor", field::model::kGlmRegressor},
     {"support vector regressor", field::model::kSupportVectorRegressor},
     {"tree ensemble regressor", field::model::kTreeEnsembleRegressor},
@@ -74,7 +75,7 @@ int kind_field(const Message& model) {
   for (const auto& row : kNetworkKinds) {
     if (model.has(row.code)) return row.code;
   }
-  for (const auto& row : kForeignKinds) {
+  for (const auto& row : kSealedKinds) {
     if (model.has(row.code)) return row.code;
   }
   require(model.highest_number() >= kFirstKindField,
@@ -99,20 +100,47 @@ ir::NonMaximumSuppression decode_suppression(std::string_view encoded) {
               stage.message(fields::kStringClassLabels).texts(field::string_vector::kVector)};
 }
 
-/// A network that cannot be lowered is kept as it is, so that it can still be described.
-void decode_network(Message& message, int number, std::string_view kind, ir::Model& model) {
-  const std::string_view network = message.bytes(number);
+/// Calls `decode`. A model that it cannot read is kept as it is, so that it can still be described.
+void decode_or_keep(ir::Model& model, FunctionRef<ir::SealedModel()> sealed,
+                    FunctionRef<void()> decode) {
   try {
-    model.body = lower_neural_network(network, model.description.interface_of({}));
+    decode();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::cancelled) throw;
     const std::string& layer = error.place().op;
-    model.body = ir::ForeignModel{std::string(kind), MessageWriter().bytes(number, network).take(),
-                                  layer.empty() ? error.message() : layer + ": " + error.message()};
-    return;
+    // Core ML may take a layer that MIL's rules refuse.
+    model.body =
+        ir::ForeignModel{sealed(), layer.empty() ? error.message() : layer + ": " + error.message(),
+                         layer.empty() && error.code() == ErrorCode::bad_model};
   }
-  model.lowered_from = kind;
-  if (model.training.is_updatable) model.training = training_of(network, model.encoded_description);
+}
+
+bool takes_missing_values(const ir::Model& model) {
+  if (const auto* pipeline = std::get_if<Pipeline>(&model.body)) {
+    return std::ranges::any_of(pipeline->stages, takes_missing_values);
+  }
+  const auto* classic = std::get_if<ir::ClassicModel>(&model.body);
+  return classic != nullptr &&
+         (std::holds_alternative<ir::TreeEnsemble>(classic->parameters->model) ||
+          std::holds_alternative<ir::Imputer>(classic->parameters->model));
+}
+
+void decode_other_kind(int number, std::string_view body, ir::Model& model) {
+  const std::optional<std::string_view> network = value_of(kNetworkKinds, number);
+  const std::string kind(
+      network.value_or(value_of(kSealedKinds, number).value_or("model of an unknown kind")));
+  const auto sealed = [&] {
+    return ir::SealedModel{kind, MessageWriter().bytes(number, body).take()};
+  };
+  decode_or_keep(model, sealed, [&] {
+    if (network) return lower_neural_network(body, kind, model);
+    if (auto parameters = classic::read(number, body, model.description.interface_of({}))) {
+      model.body = ir::ClassicModel{
+          sealed(), std::make_shared<ir::ClassicParameters>(std::move(*parameters))};
+    } else {
+      model.body = ir::ForeignModel{sealed()};
+    }
+  });
 }
 
 class ModelDecoder {
@@ -138,13 +166,10 @@ class ModelDecoder {
       }
     } else if (number == field::model::kNonMaximumSuppression) {
       model.body = decode_suppression(body);
-    } else if (const std::optional<std::string_view> network = value_of(kNetworkKinds, number)) {
-      decode_network(message, number, *network, model);
     } else {
-      model.body = ir::ForeignModel{
-          std::string(value_of(kForeignKinds, number).value_or("model of an unknown kind")),
-          MessageWriter().bytes(number, body).take()};
+      decode_other_kind(number, body, model);
     }
+    model.description.interfaces[0].takes_missing_values = takes_missing_values(model);
     model.opaque = message.rest();
     return model;
   }
@@ -227,11 +252,11 @@ std::string encode_model(const ir::Model& model, WeightWriter& weights) {
   } else if (const auto* suppression = std::get_if<ir::NonMaximumSuppression>(&model.body)) {
     out.bytes(field::model::kNonMaximumSuppression, encode_suppression(*suppression));
   } else {
-    const auto& foreign = std::get<ir::ForeignModel>(model.body);
-    if (foreign.encoded.empty()) {
-      fail(ErrorCode::unsupported, "Russet cannot write this kind of model: {}", foreign.kind);
+    const ir::SealedModel& sealed = *ir::as_sealed(model);
+    if (sealed.encoded.empty()) {
+      fail(ErrorCode::unsupported, "Russet cannot write this kind of model: {}", sealed.kind);
     }
-    out.fields(foreign.encoded);
+    out.fields(sealed.encoded);
   }
   out.integer(field::model::kIsUpdatable, model.training.is_updatable ? 1 : 0);
   return out.fields(model.opaque).take();

@@ -6,6 +6,7 @@
 #include "formats/compiled/compiled_model.h"
 #include "formats/executorch/container.h"
 #include "formats/executorch/methods.h"
+#include "formats/linked_models.h"
 #include "formats/manifest.h"
 #include "formats/mil_text/mil_text.h"
 #include "formats/model_codec.h"
@@ -100,6 +101,12 @@ std::optional<FileView> map_unless_folder(const std::string& path, const MappedF
   return is_folder(path) ? std::nullopt : std::optional(map_file(path, mapped));
 }
 
+void read_linked(ir::Model& model, const ProgressCallback& progress) {
+  follow_links(model, [&](const std::string& path) {
+    return read_one(map_unless_folder(path, model.files), path, model.files, nullptr, progress);
+  });
+}
+
 }  // namespace
 
 ir::Model read_folder(const ModelFolder& folder, const std::string& path, BlobOrigins* origins) {
@@ -116,6 +123,7 @@ ir::Model read_model(const std::string& path, const std::string& function,
                           ? executorch::read_method(*file, path, function)
                           : read_one(file, path, mapped, nullptr, progress);
     model.files = mapped;
+    read_linked(model, progress);
     return model;
   });
 }
@@ -128,6 +136,7 @@ Contents read_contents(const std::string& path, const ProgressCallback& progress
     Contents contents;
     contents.parts.push_back({"", read_one(file, path, mapped, &contents.origins, progress)});
     contents.parts[0].model.files = mapped;
+    read_linked(contents.parts[0].model, progress);
     return contents;
   });
 }

@@ -127,6 +127,14 @@ std::string Message::floats(int number) {
   return values;
 }
 
+std::vector<double> Message::doubles(int number) {
+  const std::string bytes = floats(number);
+  if (bytes.size() % sizeof(double) != 0) fail_damaged();
+  std::vector<double> values(bytes.size() / sizeof(double));
+  bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
+  return values;
+}
+
 Message::Map Message::map(int number) {
   Map entries;
   for (const std::string_view payload : repeated(number)) {

@@ -36,6 +36,7 @@ class Message {
   /// Repeated numbers, packed or not. Floats come as their little-endian bytes.
   std::vector<int64_t> integers(int number);
   std::string floats(int number);
+  std::vector<double> doubles(int number);
   /// Maps from strings to messages, and to strings.
   Map map(int number);
   std::map<std::string, std::string> text_map(int number);

@@ -8,7 +8,7 @@ namespace {
 class Fingerprint {
  public:
   Digest of(const Function& function) {
-    const auto& [name, opset, values, body, opaque] = function;
+    const auto& [name, opset, values, body, opaque, custom_layers] = function;
     add_all(name, static_cast<int64_t>(opset), values, body);
     return hasher_.digest();
   }

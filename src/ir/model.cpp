@@ -1,5 +1,7 @@
 #include "ir/model.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 
 namespace russet {
@@ -23,10 +25,22 @@ const ir::Function& ir::function_of(const Program& program, const Interface& int
   fail(ErrorCode::bad_model, "the program lacks the function '{}' that the model describes", name);
 }
 
+bool ir::has_several_ranks(const FeatureDescription& input) {
+  const std::vector<Shape>& shapes = input.enumerated_shapes;
+  return std::ranges::any_of(shapes,
+                             [&](const Shape& shape) { return shape.rank() != shapes[0].rank(); });
+}
+
+const ir::SealedModel* ir::as_sealed(const Model& model) {
+  if (const auto* classic = std::get_if<ClassicModel>(&model.body)) return classic;
+  if (const auto* linked = std::get_if<LinkedModel>(&model.body)) return linked;
+  return std::get_if<ForeignModel>(&model.body);
+}
+
 void ir::refuse(const ForeignModel& model, std::string_view action) {
   if (!model.obstacle.empty()) {
-    fail(ErrorCode::unsupported, "Russet cannot {} this {}: {}", action, model.kind,
-         model.obstacle);
+    fail(model.is_malformed ? ErrorCode::bad_model : ErrorCode::unsupported,
+         "Russet cannot {} this {}: {}", action, model.kind, model.obstacle);
   }
   fail(ErrorCode::unsupported, "Russet cannot {} this kind of model: {}", action, model.kind);
 }

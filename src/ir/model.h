@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,6 +12,7 @@
 
 namespace russet::ir {
 
+struct ClassicParameters;
 struct Model;
 
 /// Models that run in turn, joined by the names of their features.
@@ -20,6 +23,8 @@ struct Pipeline {
   /// May be empty.
   std::vector<std::string> names;
   Opaque opaque;
+  /// Those before the first, which messages still count.
+  size_t dropped_stages = 0;
 };
 
 /// The stage that ends a detector's pipeline, by dropping boxes that overlap better ones.
@@ -50,13 +55,40 @@ struct NonMaximumSuppression {
   static constexpr int kVersionForFp32 = 5;
 };
 
-/// A kind of model that Russet can describe and carry along, but not run.
-struct ForeignModel {
+/// A model that no pass edits, and that is written back as it was read.
+struct SealedModel {
   /// In words, such as "linear regressor".
   std::string kind;
   Opaque encoded;
+};
+
+/// Trees, a linear model or a feature stage: see ir/classic.h.
+struct ClassicModel : SealedModel {
+  std::shared_ptr<const ClassicParameters> parameters;
+};
+
+/// Stands for a model in another file.
+struct LinkedModel : SealedModel {
+  std::shared_ptr<const Model> target;
+};
+
+/// A model that Russet can describe and carry along, but not run by itself.
+struct ForeignModel : SealedModel {
   /// Why this one cannot run, if others of its kind can.
   std::string obstacle;
+  /// Whether that is a fault for which Core ML refuses it too.
+  bool is_malformed = false;
+  /// If set, runs in its place.
+  std::shared_ptr<const CustomCode> stand_in;
+};
+
+/// How a NeuralNetwork takes inputs of other ranks than its program does.
+struct OtherRanks {
+  /// Whether an array may have a batch and a sequence before its own axes.
+  bool takes_sequences = false;
+  /// Lowers it again. With `as_sequences`, every array is [sequence, batch, channels, height,
+  /// width].
+  std::function<Program(const Interface& interface, bool as_sequences)> lower;
 };
 
 /// What a model says about training on a device. Only the first field is written back.
@@ -75,7 +107,8 @@ struct Model {
   std::string path;
   int specification_version = static_cast<int>(Opset::ios15);
   Description description;
-  std::variant<Program, Pipeline, NonMaximumSuppression, ForeignModel> body;
+  std::variant<Program, Pipeline, NonMaximumSuppression, ForeignModel, ClassicModel, LinkedModel>
+      body;
   /// The description as it was read, with the fields that `description` has no place for.
   Opaque encoded_description;
   /// Lists the other items of the package at `path`, which a rewrite copies from there.
@@ -87,7 +120,15 @@ struct Model {
   /// Those that its constants point into. Only a whole model has them, not a pipeline's stage.
   MappedFiles files;
   Training training;
+  /// Set only while `body` is as it was lowered.
+  std::optional<OtherRanks> other_ranks;
 };
+
+/// Whether its enumerated shapes differ in rank.
+bool has_several_ranks(const FeatureDescription& input);
+
+/// Null unless its body is one.
+const SealedModel* as_sealed(const Model& model);
 
 /// The function behind one of a model's interfaces. Throws if the program lacks it.
 const Function& function_of(const Program& program, const Interface& interface);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -54,6 +55,7 @@ struct Argument {
 };
 
 struct Block;
+struct CustomCode;
 
 /// `constexpr_*` ops have their parameters in `inputs`, whichever way their opset stores them.
 struct Operation {
@@ -92,6 +94,7 @@ struct Function {
   /// Its inputs are the function's inputs, states included.
   Block body;
   Opaque opaque;
+  std::vector<std::shared_ptr<const CustomCode>> custom_layers;
 
   ValueId add(Value value);
   const Value& operator[](ValueId id) const { return values[id]; }

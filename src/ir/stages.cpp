@@ -1,6 +1,7 @@
 #include "ir/stages.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/fail.h"
 
@@ -16,7 +17,8 @@ void walk_stages(MaybeConstModel& model, const std::string& label, const Visit& 
   visit(label, model);
   if (auto* pipeline = std::get_if<Pipeline>(&model.body)) {
     for (size_t i = 0; i < pipeline->stages.size(); ++i) {
-      walk_stages(pipeline->stages[i], within(label, fmt::format("stage {}", i + 1)), visit);
+      const size_t number = pipeline->dropped_stages + i + 1;
+      walk_stages(pipeline->stages[i], within(label, fmt::format("stage {}", number)), visit);
     }
   }
 }
@@ -63,6 +65,33 @@ Interface with_states_of_stages(const Model& model, Interface interface) {
   return interface;
 }
 
+void drop_stages_before(Model& model, int first) {
+  auto* pipeline = std::get_if<Pipeline>(&model.body);
+  require_argument(pipeline != nullptr, "only a pipeline has stages to start from");
+  std::vector<Model>& stages = pipeline->stages;
+  require_argument(first >= 1 && first <= std::ssize(stages),
+                   "there is no stage {}; the pipeline has {}", first, stages.size());
+  stages.erase(stages.begin(), stages.begin() + first - 1);
+  pipeline->names.clear();
+  pipeline->dropped_stages = first - 1;
+
+  Interface& whole = model.description.interfaces[0];
+  whole.inputs.clear();
+  std::set<std::string> known;
+  std::set<std::string> made;
+  for (const Model& stage : stages) {
+    const Interface& interface = stage.description.interface_of({});
+    for (const FeatureDescription& input : interface.inputs) {
+      if (known.insert(input.name).second) whole.inputs.push_back(input);
+    }
+    for (const FeatureDescription& output : interface.outputs) {
+      known.insert(output.name);
+      made.insert(output.name);
+    }
+  }
+  std::erase_if(whole.outputs, [&](const auto& output) { return !made.contains(output.name); });
+}
+
 int version_for_contents(const Model& model) {
   int version = 0;
   for_each_stage(model, [&](const std::string&, const Model& stage) {
@@ -81,6 +110,7 @@ void require_program(const Model& model, std::string_view action) {
   for_each_stage(model, [&](const std::string&, const Model& stage) {
     if (const auto* foreign = std::get_if<ForeignModel>(&stage.body)) refuse(*foreign, action);
   });
+  if (const SealedModel* sealed = as_sealed(model)) refuse({{sealed->kind}}, action);
   fail(ErrorCode::unsupported, "the model holds no ML Program to {}", action);
 }
 

@@ -23,6 +23,10 @@ void edit_each_function(Model& model, FunctionRef<void(const std::string& label,
 /// this adds them.
 Interface with_states_of_stages(const Model& model, Interface interface);
 
+/// Leaves a pipeline with the stage numbered `first`, from 1, and those after it. It then takes
+/// what they read from outside, and gives those of its outputs that they make.
+void drop_stages_before(Model& model, int first);
+
 /// The model's specification version, or that of its newest opset or stage if that is higher.
 int version_for_contents(const Model& model);
 

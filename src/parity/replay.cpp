@@ -40,7 +40,7 @@ Tensor as_numbers(const Feature& output) {
   } else if (const auto* scores = std::get_if<Scores>(&output)) {
     const auto sort = [&]<typename Label>(const std::vector<Label>& labels) {
       std::map<Label, double> sorted;
-      for (size_t i = 0; i < labels.size(); ++i) sorted[labels[i]] = scores->values[i];
+      for (size_t i = 0; i < labels.size(); ++i) sorted[labels[i]] = scores->values.at(i);
       for (const auto& [label, score] : sorted) values.push_back(score);
     };
     std::visit(sort, scores->labels);

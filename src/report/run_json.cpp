@@ -24,6 +24,8 @@ struct FeatureJson {
   }
   Json operator()(const Image& image) const { return (*this)(image.pixels); }
   Json operator()(const Scores& scores) const {
+    if (is_sequence(scores))
+      return std::visit([](const auto& items) { return Json(items); }, scores.labels);
     // Adding by key would search the keys so far.
     Json::object_t object;
     for (size_t i = 0; i < scores.values.size(); ++i) {

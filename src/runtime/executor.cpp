@@ -1,9 +1,11 @@
 #include "runtime/executor.h"
 
 #include <utility>
+
 #include "base/fail.h"
 #include "base/limits.h"
 #include "base/report_progress.h"
+#include "ir/custom_code.h"
 
 namespace russet::runtime {
 namespace {
@@ -32,7 +34,9 @@ class Executor::Run {
                                      [&](const Plan& plan) { run_plan(plan); });
       if (segment.control == nullptr) continue;
       try {
-        segment.control->type == "cond" ? run_cond(segment) : run_loop(segment);
+        if (segment.control->type == "cond") run_cond(segment);
+        if (segment.control->type == "while_loop") run_loop(segment);
+        if (segment.control->type == ir::kCustomOp) run_custom(*segment.control);
       } catch (Error& error) {
         error.locate({.op = ir::describe(executor_.function_, *segment.control)});
         throw;
@@ -75,6 +79,27 @@ class Executor::Run {
         std::swap(slot(op.outputs[i]), slot(body.inputs[i]));
       run_block(body, segment.blocks[1]);
       hand_over(body, segment.blocks[1], op.outputs);
+    }
+  }
+
+  void run_custom(const ir::Operation& op) {
+    const ir::Function& function = executor_.function_;
+    const int32_t index =
+        function[op.input("index")].constant.value().tensor().values<int32_t>()[0];
+    const ir::CustomCode& code = *executor_.source_.custom_layers.at(index);
+    std::vector<Feature> inputs;
+    for (const ir::ValueId id : op.find("x")->values) {
+      inputs.emplace_back(Tensor::copy_of(slot(id).view(DType::fp32)));
+    }
+    const std::vector<Feature> results = code.call(std::move(inputs), op.outputs.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      const auto* array = std::get_if<Tensor>(&results[i]);
+      const int rank = function[op.outputs[i]].type.shape.rank();
+      require_argument(array != nullptr && array->shape().rank() == rank,
+                       "the function for '{}' must return an array of rank {}", code.name, rank);
+      void* to = slot(op.outputs[i]).resize(array->shape());
+      executor_.backend_.copy(array->view(),
+                              MutableTensorView::row_major(to, DType::fp32, array->shape()));
     }
   }
 

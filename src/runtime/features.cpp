@@ -187,6 +187,9 @@ Feature make_output(const TensorView& tensor, const FeatureDescription& descript
   const TensorView source = with_rank(tensor, std::max(tensor.shape.rank(), 1));
   Tensor array(description.dtype == DType::fp16 ? DType::fp32 : description.dtype, source.shape);
   convert(source, array.mutable_view());
+  if (description.kind == FeatureKind::real && array.count() == 1) {
+    return array.as(DType::fp64).values<double>()[0];
+  }
   return array;
 }
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "base/convert.h"
 #include "base/fail.h"
+#include "ir/sequences.h"
 #include "runtime/state_access.h"
 #include "runtime/validate.h"
 
@@ -49,6 +51,19 @@ Feature best_label(const Scores& scores) {
   return std::visit(
       [&](const auto& labels) { return Feature(labels[best - scores.values.begin()]); },
       scores.labels);
+}
+
+/// The sequence of those of a batch's rows.
+Feature best_labels(const TensorView& probabilities, const ir::Labels& labels) {
+  const auto pick = [&]<typename Label>(const std::vector<Label>& all) {
+    std::vector<Label> best;
+    const auto* row = static_cast<const float*>(probabilities.data);
+    for (int64_t i = 0; i < probabilities.shape[0]; ++i, row += all.size()) {
+      best.push_back(all[std::max_element(row, row + all.size()) - row]);
+    }
+    return ir::sequence_of(std::move(best));
+  };
+  return std::visit(pick, labels);
 }
 
 Tensor& state_named(const std::string& name, const RunContext& context) {
@@ -160,7 +175,14 @@ Feature ProgramStage::output_feature(size_t output, const Workspace& workspace) 
   if (!classifier || (id != classifier->label_output && id != classifier->scores_output)) {
     return make_output(view_of(id, workspace), interface_.outputs[output]);
   }
-  Scores scores = scores_of(view_of(classifier->probabilities, workspace), *classifier);
+  TensorView probabilities = view_of(classifier->probabilities, workspace);
+  if (const Shape shape = probabilities.shape;
+      shape.rank() == 2 && shape[0] > 1 && shape[1] > 0 &&
+      std::cmp_equal(shape[1], ir::count_of(classifier->labels))) {
+    if (id == classifier->scores_output) return Tensor::copy_of(probabilities).as(DType::fp64);
+    return best_labels(probabilities, classifier->labels);
+  }
+  Scores scores = scores_of(probabilities, *classifier);
   return id == classifier->label_output ? best_label(scores) : std::move(scores);
 }
 

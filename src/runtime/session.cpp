@@ -1,9 +1,12 @@
 #include "runtime/session.h"
 
+#include <algorithm>
 #include <set>
 
 #include "backend/journal.h"
 #include "base/fail.h"
+#include "base/report_progress.h"
+#include "classic/columns.h"
 #include "ir/stages.h"
 #include "runtime/features.h"
 #include "runtime/lender.h"
@@ -23,6 +26,8 @@ void for_each_function(const ir::Model& model, const Interface& interface,
     for (const ir::Model& stage : pipeline->stages) {
       for_each_function(stage, stage.description.interface_of({}), visit);
     }
+  } else if (const auto* linked = std::get_if<ir::LinkedModel>(&model.body)) {
+    for_each_function(*linked->target, linked->target->description.interface_of({}), visit);
   }
 }
 
@@ -38,6 +43,22 @@ void refuse_unsupported_ops(const ir::Model& model, const Interface& interface,
     fail(ErrorCode::unsupported, "Russet cannot run these ops at {}: {}",
          ir::minimum_os(model.specification_version), list);
   }
+}
+
+/// As many as keep the widest feature of any stage to a few megabytes.
+int64_t rows_at_once(const ir::Model& model) {
+  constexpr int64_t kMostNumbers = 1 << 19;
+  constexpr int64_t kMostRows = 4096;
+  int64_t widest = 1;
+  ir::for_each_stage(model, [&](const std::string&, const ir::Model& stage) {
+    const Interface& interface = stage.description.interface_of({});
+    for (const auto* features : {&interface.inputs, &interface.outputs}) {
+      for (const FeatureDescription& feature : *features) {
+        if (feature.shape.is_fixed()) widest = std::max(widest, feature.shape.count());
+      }
+    }
+  });
+  return std::clamp<int64_t>(kMostNumbers / widest, 1, kMostRows);
 }
 
 }  // namespace
@@ -71,6 +92,23 @@ struct Session::Impl {
       throw;
     }
     journal->commit();
+  }
+
+  /// If several rows fail together, they run alone, so that the error can name the first.
+  Batch run_rows(const Batch& inputs, int64_t begin, int64_t end, const RunContext& context) {
+    Batch part;
+    for (const auto& [name, column] : inputs)
+      part.emplace(name, classic::slice(column, begin, end));
+    try {
+      return stage->run_batch(part, end - begin, context);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::bad_data) throw;
+      if (end - begin == 1) {
+        throw Error(error.code(), fmt::format("row {}: {}", begin, error.message()), error.place());
+      }
+      for (int64_t row = begin; row < end; ++row) run_rows(inputs, row, row + 1, context);
+      throw;
+    }
   }
 
   const ir::Model& model;
@@ -109,6 +147,30 @@ Features Session::run(const Features& inputs, const RunContext& context) const {
     impl_->run_whole_or_not_at_all(context, [&](const RunContext& journaled) {
       outputs = impl_->stage->run(inputs, journaled);
     });
+    return outputs;
+  });
+}
+
+Batch Session::run_batch(const Batch& inputs, const RunContext& context) const {
+  return at_place(impl_->place, [&] {
+    for (const auto& input : inputs) impl_->stage->input_names().index_of(input.first);
+    const int64_t rows = classic::rows_in(inputs);
+    const int64_t step = rows_at_once(impl_->model);
+    std::map<std::string, std::vector<Column>> parts;
+    impl_->run_whole_or_not_at_all(context, [&](const RunContext& journaled) {
+      for (int64_t begin = 0; begin < rows; begin += step) {
+        if (context.progress != nullptr)
+          report_progress(*context.progress, {"running", begin, rows});
+        for (auto& [name, column] :
+             impl_->run_rows(inputs, begin, std::min(begin + step, rows), journaled)) {
+          parts[name].push_back(std::move(column));
+        }
+      }
+    });
+    Batch outputs;
+    for (const FeatureDescription& output : interface().outputs) {
+      outputs[output.name] = rows == 0 ? Column() : classic::joined(parts[output.name], output);
+    }
     return outputs;
   });
 }

@@ -23,6 +23,8 @@ class Session {
   States make_states() const;
 
   Features run(const Features& inputs, const RunContext& context = {}) const;
+  /// The rows go through in parts, so that what passes between stages takes bounded memory.
+  Batch run_batch(const Batch& inputs, const RunContext& context = {}) const;
   void run(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
            const RunContext& context = {}) const;
 

@@ -28,6 +28,9 @@ class Stage {
   virtual void run_into(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
                         const RunContext& context) const;
 
+  /// Unless it is overridden, this runs each row in turn. There is at least one.
+  virtual Batch run_batch(const Batch& inputs, int64_t rows, const RunContext& context) const;
+
   const FeatureIndex& input_names() const { return input_names_; }
   const FeatureIndex& output_names() const { return output_names_; }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "ir/custom_code.h"
 #include "ops/registry.h"
 #include "runtime/state_access.h"
 
@@ -49,7 +50,9 @@ void check_states(const ir::Function& function, const ValueIds& states, const ir
 }
 
 void check_blocks(const ir::Function& function, const ir::Operation& op) {
-  const size_t blocks = op.type == "cond" || op.type == "while_loop" ? 2 : 0;
+  const bool is_custom = op.type == ir::kCustomOp && !function.custom_layers.empty();
+  require(is_custom || op.type != ir::kCustomOp, "no function stands for it");
+  const size_t blocks = op.type == "cond" || op.type == "while_loop" ? 2 : (is_custom ? 1 : 0);
   require(op.blocks.size() == blocks, "the op needs {} blocks, not {}", blocks, op.blocks.size());
   if (op.type == "cond") {
     for (const ir::Block& branch : op.blocks) {

@@ -53,7 +53,7 @@ std::vector<std::string> class_names_of(const ir::Model& model, const Features& 
   std::vector<std::string> names;
   for (const auto& [name, output] : outputs) {
     const auto* scores = std::get_if<Scores>(&output);
-    if (scores == nullptr) continue;
+    if (scores == nullptr || is_sequence(*scores)) continue;
     if (const auto* texts = std::get_if<std::vector<std::string>>(&scores->labels)) return *texts;
     for (const int64_t label : std::get<1>(scores->labels)) names.push_back(std::to_string(label));
     return names;

@@ -64,8 +64,13 @@ class Recogniser {
                                        : data::read_class_names(options.classes)) {
     for (const FeatureDescription& each : interface.outputs) {
       const Feature& feature = outputs.at(each.name);
-      if (std::holds_alternative<std::string>(feature) || each.name == interface.label_output)
-        continue;
+      // A regressor names its prediction as a classifier does its label.
+      const bool is_label = each.name == interface.label_output && each.kind != FeatureKind::real &&
+                            each.kind != FeatureKind::array;
+      const bool is_collection =
+          each.kind == FeatureKind::sequence ||
+          (each.kind == FeatureKind::dictionary && interface.label_output.empty());
+      if (std::holds_alternative<std::string>(feature) || is_label || is_collection) continue;
       outputs_.push_back({each.name, &feature, data::to_tensor(feature)});
     }
     sees_photos_ =

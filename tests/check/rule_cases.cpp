@@ -168,6 +168,73 @@ const Case kOpCases[] = {
      [](Draft& m, bool bad) {
        return padded(m, bad ? "replicate" : "constant", {3, 2, 2, 1, 1, 2});
      }},
+    {"pad-axes",
+     [](Draft& m, bool bad) {
+       return padded(m, "replicate", {bad ? 1 : 0, 0, 0, 0, 0, 1});
+     }},
+    {"pad-width",
+     [](Draft& m, bool bad) {
+       return padded(m, "replicate", {0, bad ? 6 : 5});
+     }},
+    {"missing-parameter",
+     [](Draft& m, bool bad) {
+       Inputs inputs = {{"x", {m.input(fp32, {1, 2, 5})}}, {"weight", {m.weight(fp32, {4, 2, 3})}},
+                        {"strides", {m.ints({1})}},        {"pad_type", {m->text("same")}},
+                        {"dilations", {m.ints({1})}},      {"groups", {m->integer(1)}}};
+       if (!bad) inputs.push_back({"pad", {m.ints({0, 0})}});
+       return m.finish({m.op("conv", inputs)});
+     }},
+    {"missing-parameter",
+     [](Draft& m, bool bad) {
+       Inputs inputs = {{"x", {m.input(fp32, {4})}}};
+       if (!bad) inputs.push_back({"mode", {m->text("EXACT")}});
+       return m.finish({m.op("gelu", inputs)});
+     }},
+    {"returned-state",
+     [](Draft& m, bool bad) {
+       const ValueId state = m->input("cache", {fp16, {32}, ir::TypeKind::state});
+       const ValueId data = m.op("relu", {{"x", {m.input(fp16, {32})}}});
+       m->append({"write_state", "store", {{"input", {state}}, {"data", {data}}}});
+       return m.finish({bad ? data : m.op("tanh", {{"x", {data}}})});
+     }},
+    {"ceil-average",
+     [](Draft& m, bool bad) {
+       return m.finish({m.op("avg_pool", {{"x", {m.input(fp32, {1, 1, bad ? 3 : 4})}},
+                                          {"kernel_sizes", {m.ints({2})}},
+                                          {"strides", {m.ints({2})}},
+                                          {"pad_type", {m->text("valid")}},
+                                          {"ceil_mode", {m->flag(true)}}})});
+     }},
+    {"attention-batch",
+     [](Draft& m, bool bad) {
+       const ValueId x = m.input(fp32, {bad ? 10 : 9, 1, 2, 2});
+       const ValueId scores = m.op("matmul", {{"x", {x}}, {"y", {x}}});
+       const ValueId biased = m.op("add", {{"x", {scores}}, {"y", {m.weight(fp32, {2, 2})}}});
+       return m.finish({m.op("softmax", {{"x", {biased}}})});
+     }},
+    {"paired-shapes",
+     [](Draft& m, bool bad) {
+       const ValueId x = m.input(fp32, {2});
+       ir::Model model =
+           m.finish({m.op("add", {{"x", {x}}, {"y", {m.input(random_tensor(fp32, {2}), "y")}}})});
+       for (int i = 0; i < (bad ? 2 : 1); ++i)
+         interface_of(model).inputs[i].enumerated_shapes = {{2}, {4}};
+       return model;
+     }},
+    {"image-shape",
+     [](Draft& m, bool bad) {
+       ir::Model model = m.finish({m.op("relu", {{"x", {m.input(fp32, {1, 3, 2, 4})}}})});
+       interface_of(model).outputs[0].kind = FeatureKind::image;
+       interface_of(model).outputs[0].shape = {2, bad ? 5 : 4};
+       return model;
+     }},
+    {"malformed-model",
+     [](Draft& m, bool bad) {
+       ir::Model model = relu(m);
+       model.body = ir::ForeignModel{{"tree ensemble regressor"}, "a node is missing", bad};
+       m.sample.inputs.clear();
+       return model;
+     }},
     {"grouped-dilated-conv",
      [](Draft& m, bool bad) {
        return m.finish({m.op("conv", {{"x", {m.input(fp32, {1, 16, 12})}},

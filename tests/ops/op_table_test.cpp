@@ -11,6 +11,7 @@
 #include <set>
 #include <utility>
 
+#include "ir/custom_code.h"
 #include "ops/registry.h"
 
 namespace russet::ops {
@@ -32,6 +33,7 @@ std::string describe(const Parameter& parameter) {
 std::string op_table() {
   std::string table;
   for (const Definition& definition : all_definitions()) {
+    if (definition.name == ir::kCustomOp) continue;
     std::string inputs;
     for (const Parameter& parameter : definition.parameters) {
       inputs += (inputs.empty() ? "" : "; ") + describe(parameter);
@@ -46,6 +48,7 @@ std::string op_list() {
   constexpr size_t kWidth = 100;
   std::set<std::string_view> names;
   for (const Definition& definition : all_definitions()) names.insert(definition.name);
+  names.erase(ir::kCustomOp);
   std::string list;
   std::string line;
   for (const std::string_view name : names) {

@@ -13,6 +13,7 @@ from .._check import DeviceWarning
 from .._error import Error
 from .._model import Model, State
 from ._compiled import AssetProxy, source_of, stand_in_for
+from ._shapes import check_pairing, refusal_of
 from ._temporary import TemporaryFolder
 
 NEWEST_SPECIFICATION_VERSION = 10
@@ -60,6 +61,8 @@ class ModelProxy:
             self._loaded = copy.copy(error)
             warnings.warn(f"Russet cannot run this model: {error}", RuntimeWarning, stacklevel=4)
         else:
+            inputs = self._loaded.interface.inputs
+            self._flexible = [each for each in inputs if each.enumerated_shapes or each.size_ranges]
             if warning := _russet.load_warning({"model": path}):
                 warnings.warn(warning, DeviceWarning, stacklevel=4)
         self._load_time = time.perf_counter_ns() - start
@@ -74,7 +77,14 @@ class ModelProxy:
 
     def predict(self, inputs: dict[str, Any], state: StateProxy | None = None) -> dict[str, Any]:
         start = time.perf_counter_ns()
-        outputs = self._model().predict(inputs, None if state is None else state.state)
+        model = self._model()
+        check_pairing(self._flexible, inputs)
+        try:
+            outputs = model.predict(inputs, None if state is None else state.state)
+        except Error as error:
+            if error.code == "bad_data" and (words := refusal_of(self._flexible, inputs)):
+                raise Error(f"{error}. {words}", error.code, error.place) from None
+            raise
         self._predict_time = time.perf_counter_ns() - start
         return outputs
 

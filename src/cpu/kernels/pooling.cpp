@@ -17,11 +17,10 @@ using Kind = Pooling::Kind;
 struct Span {
   Span(Kind kind, const WindowAxis& axis, int64_t out) {
     const int64_t start = axis.source(out, 0);
-    const int64_t stop = std::min(start + axis.kernel, axis.input + axis.pad_after);
     begin = std::max<int64_t>(start, 0);
-    end = std::min(stop, axis.input);
-    taps = static_cast<float>(
-        std::max<int64_t>(kind == Kind::average ? stop - start : end - begin, 1));
+    end = std::min(start + axis.kernel, axis.input);
+    taps =
+        static_cast<float>(std::max<int64_t>(kind == Kind::average ? axis.kernel : end - begin, 1));
   }
 
   int64_t begin;

@@ -113,9 +113,9 @@ class CompiledReader {
     if (folder_.has(prefix + "model0")) {
       read_pipeline(prefix, depth, record.has_value(), model);
     } else if (folder_.has(prefix + kNetworkFile)) {
-      model.body = ir::ForeignModel{"compiled neural network"};
+      model.body = ir::ForeignModel{{"compiled neural network"}};
     } else if (!folder_.has(prefix + kProgramFile) && model.encoded_description.empty()) {
-      model.body = ir::ForeignModel{"compiled model that is not an ML Program"};
+      model.body = ir::ForeignModel{{"compiled model that is not an ML Program"}};
     } else if (record) {
       model.body = read_program(prefix, *record);
     } else {
@@ -159,7 +159,7 @@ class CompiledReader {
           pipeline.stages.emplace_back(read(fmt::format("{}model{}/", prefix, i), depth + 1));
       // A compiled stage has no specification that could be kept and written back.
       if (const auto* foreign = std::get_if<ir::ForeignModel>(&stage.body)) {
-        model.body = ir::ForeignModel{"pipeline with a " + foreign->kind};
+        model.body = ir::ForeignModel{{"pipeline with a " + foreign->kind}};
         return;
       }
     }

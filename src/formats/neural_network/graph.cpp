@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/limits.h"
@@ -82,6 +83,14 @@ void Graph::name_after(std::string_view name) {
 
 void Graph::require_opset(ir::Opset opset) const {
   function().opset = std::max(function().opset, opset);
+}
+
+void Graph::build_in(ir::Block& block, FunctionRef<void()> build) {
+  std::vector<ir::Operation>* outer = std::exchange(operations_, &block.operations);
+  builder_.append_to(*operations_);
+  build();
+  operations_ = outer;
+  builder_.append_to(*operations_);
 }
 
 Blob Graph::op(std::string_view type, Operands operands) { return op(type, operands, 1)[0]; }

@@ -81,6 +81,9 @@ class Graph {
   /// Raises the function's opset, if it is older.
   void require_opset(ir::Opset opset) const;
 
+  /// Calls `build`, whose ops go into `block`.
+  void build_in(ir::Block& block, FunctionRef<void()> build);
+
   Blob op(std::string_view type, Operands operands);
   Blobs op(std::string_view type, Operands operands, size_t outputs);
   /// A value that nothing defines yet.
@@ -113,6 +116,7 @@ class Graph {
   Blob declare(Blob x, const Shape& shape) const;
 
   ops::Builder builder_;
+  std::vector<ir::Operation>* operations_ = &function().body.operations;
   std::string stem_;
   /// What a value was before its conversion to floats, its reshape, or its new leading axes.
   std::map<ir::ValueId, Blob> before_cast_;

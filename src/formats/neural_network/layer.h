@@ -5,6 +5,7 @@
 #include "formats/neural_network/graph.h"
 #include "formats/neural_network/schema.h"
 #include "formats/protobuf.h"
+#include "russet/custom.h"
 
 // Each file in layers/ lowers one family of layers. Its table names each layer by its field in
 // NeuralNetworkLayer.
@@ -80,7 +81,10 @@ std::span<const LayerKind> recurrent_layers();
 std::span<const LayerKind> reduction_layers();
 std::span<const LayerKind> reshaping_layers();
 
-/// Lowers any layer but those of control flow. `kind` is the field that holds its parameters.
+/// Throws unless `custom` has a function for it. `whole` is the NeuralNetworkLayer.
+Blobs lower_custom_layer(Layer& layer, Message& whole, const CustomFunctions& custom);
+
+/// Lowers any other layer but those of control flow. `kind` is the field that holds its parameters.
 Blobs lower_layer(int kind, Layer layer);
 
 }  // namespace russet::formats::nn

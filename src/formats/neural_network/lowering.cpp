@@ -18,11 +18,13 @@ namespace {
 /// A classifier has the fields of any other network, and its labels.
 namespace network_field = field::neural_network_classifier;
 
-/// The sizes that every allowed shape has. The others are unknown.
+/// The sizes that every allowed shape of the default's rank has. The others are unknown.
 Shape fixed_sizes(const FeatureDescription& input) {
   Shape shape = input.shape;
   if (shape.rank() == 0 && !input.enumerated_shapes.empty()) shape = input.enumerated_shapes[0];
-  for (const Shape& choice : input.enumerated_shapes) shape = common_shape(shape, choice);
+  for (const Shape& choice : input.enumerated_shapes) {
+    if (choice.rank() == shape.rank()) shape = common_shape(shape, choice);
+  }
   if (input.size_ranges.empty()) return shape;
   Shape ranged;
   for (const SizeRange& range : input.size_ranges) {
@@ -56,11 +58,22 @@ void write_defaults(ops::Builder& builder, ir::Operation& op) {
   }
 }
 
+bool maps_arrays_to_rank_5(Message& network) {
+  return network.integer(network_field::kArrayInputShapeMapping) ==
+         network_field::kRank5ArrayMapping;
+}
+
 /// Maps a model's inputs to the blobs that its layers start from, and their results to its outputs.
 class InterfaceLowering {
  public:
-  InterfaceLowering(std::string_view network, const Interface& interface, ir::Function& function)
-      : encoded_(network), network_(network), interface_(interface), graph_(function) {}
+  InterfaceLowering(std::string_view network, const Interface& interface, bool as_sequences,
+                    const CustomFunctions& custom, ir::Function& function)
+      : encoded_(network),
+        network_(network),
+        interface_(interface),
+        as_sequences_(as_sequences),
+        custom_(custom),
+        graph_(function) {}
 
   void lower() {
     // Reserve the features' names, so that no op takes one.
@@ -79,7 +92,7 @@ class InterfaceLowering {
       blobs_[interface_.inputs[i].name] = prepare(inputs[i], interface_.inputs[i]);
     }
 
-    lower_layers(encoded_, results, graph_, blobs_);
+    lower_layers(encoded_, results, custom_, graph_, blobs_);
 
     for (const FeatureDescription& output : interface_.outputs) add_output(output);
     if (classifier_) graph_.builder().append(std::move(*classifier_));
@@ -93,10 +106,7 @@ class InterfaceLowering {
     return network_.has(network_field::kStringClassLabels) ||
            network_.has(network_field::kInt64ClassLabels);
   }
-  bool has_exact_arrays() {
-    return network_.integer(network_field::kArrayInputShapeMapping) !=
-           network_field::kRank5ArrayMapping;
-  }
+  bool has_exact_arrays() { return !maps_arrays_to_rank_5(network_); }
 
   std::string scores_blob() {
     const std::string name = network_.text(network_field::kLabelProbabilityLayerName);
@@ -130,7 +140,7 @@ class InterfaceLowering {
                           network_field::kRank5ImageMapping;
       return graph_.with_rank(preprocess(x, input), rank_5 ? 5 : 4);
     }
-    if (has_exact_arrays()) return x;
+    if (has_exact_arrays() || as_sequences_) return x;
     require(x.rank() == 1 || x.rank() == 3,
             "the rank-5 mapping takes inputs of rank 1 or 3, but '{}' is {}", input.name, x.shape);
     if (x.rank() == 1) x = graph_.reshape(x, Shape{1, x.shape[0], 1, 1});
@@ -174,6 +184,8 @@ class InterfaceLowering {
   /// mapping, drops the axes of size 1 that it does not declare.
   Blob to_declared_shape(Blob y, const FeatureDescription& output) {
     if (output.kind == FeatureKind::image) return graph_.with_rank(y, 4);
+    if (output.kind == FeatureKind::real && !as_sequences_) return graph_.reshape(y, Shape{1});
+    if (as_sequences_) return y;
     const Shape& declared = output.shape;
     if (declared.rank() == 0 || y.shape == declared) return y;
     const bool one_item = y.rank() == 5 && y.shape.slice(0, 2) == Shape{1, 1};
@@ -190,7 +202,8 @@ class InterfaceLowering {
     graph_.name_after(output.name);
     ir::Function& function = graph_.function();
     ir::ValueId id = 0;
-    if (output.kind == FeatureKind::array || output.kind == FeatureKind::image) {
+    if (output.kind == FeatureKind::array || output.kind == FeatureKind::image ||
+        output.kind == FeatureKind::real) {
       Blob y = graph_.cast(to_declared_shape(blob_named(output.name), output), dtype_of(output));
       const auto is_among = [&](const std::vector<ir::ValueId>& ids) {
         return std::find(ids.begin(), ids.end(), y.id) != ids.end();
@@ -204,7 +217,8 @@ class InterfaceLowering {
       if (!classifier_) classifier_ = classify();
       id = classifier_->outputs[output.kind == FeatureKind::dictionary ? 1 : 0];
     } else {
-      fail(ErrorCode::unsupported, "the output '{}' is not an array or an image", output.name);
+      fail(ErrorCode::unsupported, "the output '{}' is not an array, an image or a double",
+           output.name);
     }
     function[id].name = output.name;
     function.body.outputs.push_back(id);
@@ -227,7 +241,7 @@ class InterfaceLowering {
     const int64_t count = classes.shape()[0];
     Blob scores = blob_named(scores_blob());
     if (graph_.has_added_axes(scores)) scores = graph_.with_rank(scores, scores.rank() - 1);
-    scores = graph_.reshape(scores, Shape{1, count});
+    scores = graph_.reshape(scores, Shape{as_sequences_ ? -1 : 1, count});
 
     ops::Builder& builder = graph_.builder();
     const ir::ValueId list = builder.literal(classes);
@@ -243,20 +257,19 @@ class InterfaceLowering {
   std::string_view encoded_;
   Message network_;
   const Interface& interface_;
+  bool as_sequences_;
+  const CustomFunctions& custom_;
   Graph graph_;
   BlobsByName blobs_;
   /// It is appended last.
   std::optional<ir::Operation> classifier_;
 };
 
-}  // namespace
-}  // namespace nn
-
-ir::Program lower_neural_network(std::string_view network, const Interface& interface) {
-  ir::Function function{.name = "main"};
-  nn::InterfaceLowering(network, interface, function).lower();
+ir::Program lower(std::string_view network, const Interface& interface, bool as_sequences,
+                  const CustomFunctions& custom) {
   ir::Program program;
-  program.functions.push_back(std::move(function));
+  ir::Function& function = program.functions.emplace_back(ir::Function{.name = "main"});
+  InterfaceLowering(network, interface, as_sequences, custom, function).lower();
   return program;
 }
 
@@ -275,6 +288,30 @@ ir::Training training_of(std::string_view network, std::string_view description)
           }),
       .has_optimizer = parameters.has(update::kOptimizer),
       .has_epochs = parameters.has(update::kEpochs)};
+}
+
+}  // namespace
+}  // namespace nn
+
+void lower_neural_network(std::string_view network, const std::string& kind, ir::Model& model,
+                          const CustomFunctions& custom) {
+  const Interface& interface = model.description.interface_of({});
+  ir::Program program = nn::lower(network, interface, false, custom);
+  if (model.training.is_updatable)
+    model.training = nn::training_of(network, model.encoded_description);
+  Message message(network);
+  const bool takes_sequences =
+      nn::maps_arrays_to_rank_5(message) &&
+      std::ranges::count(interface.inputs, FeatureKind::array, &FeatureDescription::kind) > 0;
+  if (takes_sequences || std::ranges::any_of(interface.inputs, ir::has_several_ranks)) {
+    // A copy, since the file may be gone or overwritten by then.
+    model.other_ranks = {takes_sequences, [bytes = std::make_shared<const std::string>(network),
+                                           custom](const Interface& other, bool as_sequences) {
+                           return nn::lower(*bytes, other, as_sequences, custom);
+                         }};
+  }
+  model.body = std::move(program);
+  model.lowered_from = kind;
 }
 
 }  // namespace russet::formats

@@ -63,7 +63,8 @@ struct Usage {
 
 class NetworkLowering {
  public:
-  NetworkLowering(Graph& graph, Usage whole) : graph_(graph), whole_(std::move(whole)) {}
+  NetworkLowering(Graph& graph, Usage whole, const CustomFunctions& custom)
+      : graph_(graph), whole_(std::move(whole)), custom_(custom) {}
 
   void lower(Layers layers, BlobsByName& blobs) {
     for (size_t i = 0; i < layers.size(); ++i) {
@@ -100,10 +101,6 @@ class NetworkLowering {
     const std::vector<std::string> outputs = message.texts(layer_field::kOutput);
     require(kind > layer_field::kOutput, "it has no kind");
     Layer layer{graph_, message.message(kind), {}, outputs.size(), nullptr};
-    if (kind == layer_kind::kCustom) {
-      fail(ErrorCode::unsupported, "it is the custom layer '{}', whose code is not in the model",
-           layer.params.text(field::custom::kClassName));
-    }
     for (const std::string& name : message.texts(layer_field::kInput)) {
       layer.inputs.push_back(read(blobs, name));
     }
@@ -112,7 +109,8 @@ class NetworkLowering {
       return branch(is_set(layer.input()), layers_of(layer.params.bytes(field::branch::kIfBranch)),
                     layers_of(layer.params.bytes(field::branch::kElseBranch)), blobs);
     }
-    const Blobs results = lower_layer(kind, std::move(layer));
+    const Blobs results = kind == layer_kind::kCustom ? lower_custom_layer(layer, message, custom_)
+                                                      : lower_layer(kind, std::move(layer));
     for (size_t i = 0; i < outputs.size(); ++i) blobs[outputs[i]] = results[i];
   }
 
@@ -145,11 +143,7 @@ class NetworkLowering {
 
   void build_in(ir::Block& block, FunctionRef<void()> build) {
     check_limit(Limit::nesting, ++depth_, "branches and loops are nested");
-    std::vector<ir::Operation>* outer = std::exchange(operations_, &block.operations);
-    graph_.builder().append_to(*operations_);
-    build();
-    operations_ = outer;
-    graph_.builder().append_to(*operations_);
+    graph_.build_in(block, build);
     --depth_;
   }
 
@@ -300,19 +294,19 @@ class NetworkLowering {
 
   Graph& graph_;
   Usage whole_;
-  std::vector<ir::Operation>* operations_ = &graph_.function().body.operations;
+  const CustomFunctions& custom_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-void lower_layers(std::string_view network, const std::vector<std::string>& results, Graph& graph,
-                  BlobsByName& blobs) {
+void lower_layers(std::string_view network, const std::vector<std::string>& results,
+                  const CustomFunctions& custom, Graph& graph, BlobsByName& blobs) {
   const std::vector<std::string_view> layers = layers_of(network);
   Usage usage;
   usage.add(layers);
   for (const std::string& name : results) ++usage.reads[name];
-  NetworkLowering(graph, std::move(usage)).lower(layers, blobs);
+  NetworkLowering(graph, std::move(usage), custom).lower(layers, blobs);
 }
 
 std::string last_output_of(std::string_view network) {

@@ -25,7 +25,7 @@ namespace neural_network_image_scaler {
   enum Field { kChannelScale = 10, kBlueBias = 20, kGreenBias = 21, kRedBias = 22,
     kGrayBias = 30 }; }
 namespace neural_network_layer {
-  enum Field { kName = 1, kInput = 2, kOutput = 3, kIsUpdatable = 10,
+  enum Field { kName = 1, kInput = 2, kOutput = 3, kOutputTensor = 5, kIsUpdatable = 10,
     kConvolution = 100, kPooling = 120,
     kActivation = 130, kInnerProduct = 140, kEmbedding = 150, kBatchnorm = 160, kMvn = 165,
     kL2normalize = 170, kSoftmax = 175, kLrn = 180, kCrop = 190, kPadding = 200, kUpsample = 210,
@@ -66,7 +66,8 @@ namespace branch { enum Field { kIfBranch = 1, kElseBranch = 2 }; }
 namespace loop {
   enum Field { kMaxLoopIterations = 1, kConditionVar = 2, kConditionNetwork = 3,
     kBodyNetwork = 4 }; }
-namespace custom { enum Field { kClassName = 10 }; }
+namespace tensor { enum Field { kRank = 1 }; }
+namespace custom { enum Field { kClassName = 10, kWeights = 20, kParameters = 30 }; }
 
 // Weights
 namespace weight_params {

@@ -39,7 +39,7 @@ ir::NewNames new_feature_names(const ir::Model& model) {
   ir::for_each_stage(model, [&](const std::string&, const ir::Model& stage) {
     for (const FeatureDescription& feature : features_of(stage)) {
       taken.insert(feature.name);
-      if (std::holds_alternative<ir::ForeignModel>(stage.body)) fixed.insert(feature.name);
+      if (ir::as_sealed(stage) != nullptr) fixed.insert(feature.name);
       const std::string identifier = ir::to_identifier(feature.name);
       if (is_lowered(stage) && identifier != feature.name) names[feature.name] = identifier;
     }
@@ -89,12 +89,27 @@ void describe_lowered(ir::Model& stage) {
   Interface& interface = stage.description.interfaces[0];
   for (FeatureDescription& input : interface.inputs) {
     if (input.optional && !input.default_value) input.default_value = 0;
+    if (ir::has_several_ranks(input)) {
+      fail(ErrorCode::unsupported, "an ML Program cannot take '{}' in several ranks", input.name);
+    }
   }
   // An ML Program that names a predicted feature is taken for a classifier.
   const bool predicts_label = std::ranges::any_of(interface.outputs, [&](const auto& output) {
     return output.name == interface.label_output && output.kind != FeatureKind::array;
   });
   if (!predicts_label) interface.label_output = interface.scores_output = {};
+}
+
+/// An ML Program gives no Double. Only a whole model's can become an array, since no stage reads
+/// it.
+void make_doubles_arrays(ir::Model& stage, bool is_whole) {
+  for (FeatureDescription& output : stage.description.interfaces[0].outputs) {
+    if (output.kind != FeatureKind::real) continue;
+    if (!is_whole)
+      fail(ErrorCode::unsupported, "an ML Program cannot give '{}' as a double", output.name);
+    output.kind = FeatureKind::array;
+    output.shape = {1};
+  }
 }
 
 /// A pipeline is updatable through its last stage.
@@ -111,11 +126,21 @@ void drop_training(ir::Model& stage) {
   stage.encoded_description = description.rest();
 }
 
-void narrow_doubles(ir::Model& stage) {
+/// The features that become fp32: all but those that only sealed stages read and write.
+std::set<std::string> features_to_narrow(const ir::Model& model) {
+  std::set<std::string> names;
+  ir::for_each_stage(model, [&](const std::string&, const ir::Model& stage) {
+    if (ir::as_sealed(stage) != nullptr || std::holds_alternative<ir::Pipeline>(stage.body)) return;
+    for (const FeatureDescription& feature : features_of(stage)) names.insert(feature.name);
+  });
+  return names;
+}
+
+void narrow_doubles(ir::Model& stage, const std::set<std::string>& names) {
   Interface& interface = stage.description.interfaces[0];
   for (auto* features : {&interface.inputs, &interface.outputs}) {
     for (FeatureDescription& feature : *features) {
-      if (holds_doubles(feature)) feature.dtype = DType::fp32;
+      if (holds_doubles(feature) && names.contains(feature.name)) feature.dtype = DType::fp32;
     }
   }
   if (std::holds_alternative<ir::NonMaximumSuppression>(stage.body)) {
@@ -139,15 +164,18 @@ ir::Model described_as_programs(ir::Model model) {
   // match them.
   if (is_lowered(model)) declare_output_shapes(model.description.interfaces[0], function_in(model));
   const ir::NewNames names = new_feature_names(model);
-  ir::edit_each_stage(model, [&](const std::string&, ir::Model& stage) {
+  const std::set<std::string> narrowed = features_to_narrow(model);
+  ir::edit_each_stage(model, [&](const std::string& label, ir::Model& stage) {
     if (is_lowered(stage)) {
+      make_doubles_arrays(stage, label.empty());
       describe_lowered(stage);
       rename_inner_values(function_in(stage), names);
     }
     if (trains_lowered(stage)) drop_training(stage);
     // Stages that are joined must agree on their types.
-    narrow_doubles(stage);
+    narrow_doubles(stage, narrowed);
     stage.specification_version = ir::version_for_contents(stage);
+    stage.other_ranks.reset();
   });
   ir::rename_features(model, names);
   return model;
@@ -160,9 +188,11 @@ std::vector<std::string> upgrade_notes(const ir::Model& model) {
     notes.emplace_back("the result cannot be updated on a device, since no ML Program can");
   }
   const ir::NewNames names = new_feature_names(model);
+  const std::set<std::string> to_narrow = features_to_narrow(model);
   std::vector<std::string> narrowed;
   for (const FeatureDescription& feature : features_of(model)) {
-    if (holds_doubles(feature)) narrowed.push_back(feature.name);
+    if (holds_doubles(feature) && to_narrow.contains(feature.name))
+      narrowed.push_back(feature.name);
     if (!names.contains(feature.name)) continue;
     notes.push_back(fmt::format("'{}' is now '{}', since an ML Program's names are identifiers",
                                 feature.name, names.at(feature.name)));

@@ -1,4 +1,5 @@
 #include "base/fail.h"
+#include "ir/custom_code.h"
 #include "ops/families.h"
 
 namespace russet::ops {
@@ -27,6 +28,7 @@ void define_control_ops(Registry& registry) {
   add("const", ios15, "");
   add("cond", ios15, "pred: bool");
   add("while_loop", ios15, "loop_vars...: any");
+  add(ir::kCustomOp, ios15, "x...: float, index: int32 const");
   add("classify", ios15, "probabilities: float, classes: int|string const");
   registry.add("read_state", ios18, "input: any", read_state, Effect::executor);
   registry.add("write_state", ios18, "input: any, data: any", write_state, Effect::executor);

@@ -58,6 +58,15 @@ void raise_function(ir::Function& function, Opset to) {
 
 }  // namespace
 
+void raise_opset(ir::Model& model, Opset opset) {
+  for (ir::Function& function : std::get<ir::Program>(model.body).functions) {
+    raise_function(function, opset);
+    // iOS26 redefines no op.
+    function.opset = std::max(function.opset, opset);
+  }
+  model.specification_version = std::max(model.specification_version, static_cast<int>(opset));
+}
+
 void raise_opset_as_needed(ir::Model& model) {
   int& version = model.specification_version;
   if (auto* program = std::get_if<ir::Program>(&model.body)) {

@@ -8,4 +8,7 @@ namespace russet::optimize {
 /// versions around it to match. Ops that the new opset redefines are rewritten to mean the same.
 void raise_opset_as_needed(ir::Model& model);
 
+/// The same for a model that is one program, to an opset of the caller's.
+void raise_opset(ir::Model& model, ir::Opset opset);
+
 }  // namespace russet::optimize

@@ -11,7 +11,7 @@ import pytest
 from coremltools.proto import Model_pb2
 
 FORMATS = Path(__file__).parents[3] / "src/formats"
-HEADERS = [FORMATS / "schema.h", FORMATS / "neural_network/schema.h"]
+HEADERS = [FORMATS / "schema.h", FORMATS / "neural_network/schema.h", FORMATS / "classic/schema.h"]
 
 SCHEMA = re.compile(r"^namespace russet::formats::field \{(.*)^\}", re.MULTILINE | re.DOTALL)
 MESSAGE = re.compile(r"namespace (\w+) \{((?:[^{}]|\{[^{}]*\})*)\}")

@@ -1,3 +1,4 @@
+#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "formats/neural_network/layer.h"
 #include "formats/neural_network/weights.h"
@@ -109,6 +110,32 @@ Filters filters_of(Layer& layer, bool transposed, const FilterFields& fields) {
   return filters;
 }
 
+/// The specification has a deconvolution ignore its padding if its output's shape is set, and its
+/// dilation always. But Apple's converter writes all three, and its tests expect them to count. So
+/// they do wherever they give that shape, or fall short of it by less than a stride.
+void fit_to_output_shape(const Blob& x, const Integers& wanted, Sliding& sliding) {
+  if (wanted.size() != 2 || x.size(-2) < 0 || x.size(-1) < 0) return;
+  const auto unpadded = [&](int axis, int64_t dilation) {
+    return checked_add(checked_mul(x.size(axis - 2) - 1, sliding.strides[axis]),
+                       checked_mul(sliding.kernel[axis] - 1, dilation)) +
+           1;
+  };
+  const auto gives_it = [&](int axis) {
+    const int64_t padding = checked_add(sliding.pad[axis + axis], sliding.pad[axis + axis + 1]);
+    const int64_t excess =
+        checked_add(wanted[axis], padding) - unpadded(axis, sliding.dilations[axis]);
+    return excess >= 0 && excess < sliding.strides[axis];
+  };
+  if (std::string_view(sliding.pad_type) != "custom" || (gives_it(0) && gives_it(1))) return;
+  if (wanted[0] <= unpadded(0, 1) && wanted[1] <= unpadded(1, 1)) sliding.dilations = {1, 1};
+  sliding.pad.clear();
+  for (const int axis : {0, 1}) {
+    const int64_t cut =
+        std::max<int64_t>(unpadded(axis, sliding.dilations[axis]) - wanted[axis], 0);
+    sliding.pad.insert(sliding.pad.end(), {cut / 2, cut - cut / 2});
+  }
+}
+
 Results convolution(Layer& layer) {
   using enum field::convolution::Field;
   Sliding sliding{layer.pair_or(kKernelSize, 3), layer.pair_or(kStride, 1),
@@ -119,7 +146,9 @@ Results convolution(Layer& layer) {
   const int64_t channels = layer.params.integer(kKernelChannels);
   filters.channels = filters.transposed ? Shape{channels, filters.outputs / filters.groups}
                                         : Shape{filters.outputs, channels};
-  filters.output_sizes = layer.params.integers(kOutputShape);
+  const Shape wanted = layer.shape(kOutputShape);
+  filters.output_sizes = {wanted.begin(), wanted.end()};
+  if (filters.transposed) fit_to_output_shape(layer.input(), filters.output_sizes, sliding);
   return layer.graph.as_nchw(layer.input(),
                              [&](const Blob& x) { return convolve(layer, x, filters, sliding); });
 }
@@ -169,6 +198,20 @@ Blob pool_globally(Layer& layer, const Integers& axes) {
   return layer.graph.op(op, {{"x", layer.input()}, {"axes", axes}, {"keep_dims", true}});
 }
 
+/// If either axis is padded, the layer drops a last window that starts past the input on both. The
+/// op drops it only on an axis that is padded itself.
+Blob drop_empty_windows(Graph& graph, const Blob& x, const Blob& y, const Sliding& sliding) {
+  if (!sliding.ceil_mode || (sliding.pad[0] > 0) == (sliding.pad[2] > 0)) return y;
+  const int axis = sliding.pad[0] > 0 ? 1 : 0;
+  if (sliding.strides[axis] <= sliding.kernel[axis]) return y;
+  if (x.size(axis - 2) == Shape::kUnknown) {
+    fail(ErrorCode::unsupported, "an ML Program cannot drop its last window for a flexible size");
+  }
+  Integers sizes(4, -1);
+  sizes[2 + axis] = ceil_div(x.size(axis - 2), sliding.strides[axis]);
+  return graph.op("slice_by_size", {{"x", y}, {"begin", Integers(4, 0)}, {"size", sizes}});
+}
+
 Results pooling(Layer& layer) {
   using enum field::pooling::Field;
   if (layer.flag(kGlobalPooling)) return pool_globally(layer, {-2, -1});
@@ -179,7 +222,8 @@ Results pooling(Layer& layer) {
                                .integers(field::valid_complete_padding::kPaddingAmounts);
   if (amounts.size() == 2) sliding.pad = {amounts[0], amounts[0], amounts[1], amounts[1]};
   return layer.graph.as_nchw(layer.input(), [&](const Blob& x) {
-    return pool(layer, x, sliding, kAvgPoolExcludePadding);
+    return drop_empty_windows(layer.graph, x, pool(layer, x, sliding, kAvgPoolExcludePadding),
+                              sliding);
   });
 }
 

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "base/fail.h"
 #include "formats/neural_network/layer.h"
+#include "formats/neural_network/stepwise.h"
 #include "formats/neural_network/weights.h"
 
 namespace russet::formats::nn {
@@ -7,34 +10,23 @@ namespace {
 
 using enum LayerKind::Axes;
 
-const char* activation_name(Message activation) {
-  using enum field::activation_params::Field;
-  using enum field::activation_linear::Field;
-  const int kind = activation.highest_number();
-  // MIL's gate activations take no alpha and beta, so these must be unset or have their usual
-  // values.
-  const auto has_usual = [&](float alpha, float beta) {
-    Message scales = activation.message(kind);
-    return scales.highest_number() == 0 ||
-           (scales.fp32(kAlpha) == alpha && scales.fp32(kBeta) == beta);
-  };
-  if (kind == kReLU) return "relu";
-  if (kind == kTanh) return "tanh";
-  if (kind == kSigmoid) return "sigmoid";
-  if (kind == kLinear && has_usual(1, 0)) return "linear";
-  if (kind == kScaledTanh && has_usual(1, 1)) return "tanh";
-  if (kind == kSigmoidHard && has_usual(0.2F, 0.5F)) return "hard_sigmoid";
-  fail(ErrorCode::unsupported, "an ML Program has no such activation for its gates");
+/// The `count` activations in a repeated field.
+std::vector<std::string_view> activations_of(Layer& layer, int field, size_t count) {
+  std::vector<std::string_view> all = layer.params.repeated(field);
+  require(all.size() == count, "it has {} activations, but needs {}", all.size(), count);
+  return all;
 }
 
-/// The names of the `count` activations in a repeated field.
-std::vector<const char*> activations_of(Layer& layer, int field, size_t count) {
-  std::vector<const char*> names;
-  for (const std::string_view encoded : layer.params.repeated(field)) {
-    names.push_back(activation_name(Message(encoded)));
+/// MIL's ops clip no sum, which makes no difference only to an activation that has levelled off.
+bool fits_mil(const Cell& cell) {
+  constexpr size_t kOfMemory = 2;
+  for (size_t i = 0; i < cell.activations.size(); ++i) {
+    const char* found = gate_activation_name(cell.activations[i]);
+    const std::string_view name = found != nullptr ? found : "";
+    if (name.empty() || (i != kOfMemory && (name == "relu" || name == "linear"))) return false;
+    if (i == 0 && cell.couples_gates && !name.ends_with("sigmoid")) return false;
   }
-  require(names.size() == count, "it has {} activations, but needs {}", names.size(), count);
-  return names;
+  return true;
 }
 
 /// Maps between a layer's [steps, batch, size, 1, 1] and the plain shapes of MIL's ops.
@@ -79,9 +71,7 @@ class Recurrence {
     return plain;
   }
 
-  const char* direction() {
-    return layer_.flag(field::simple_recurrent::kReverseInput) ? "reverse" : "forward";
-  }
+  bool is_reversed() { return layer_.flag(field::simple_recurrent::kReverseInput); }
 
   int64_t inputs;
   int64_t hidden;
@@ -95,61 +85,68 @@ class Recurrence {
 Results simple_recurrent(Layer& layer) {
   using enum field::simple_recurrent::Field;
   Recurrence r(layer);
-  std::optional<Blob> bias;
-  if (layer.flag(kHasBiasVector)) bias = r.constant(r.stacked(layer.params, {kBiasVector}), "bias");
-  return r.results(layer.graph.op(
-      "rnn",
-      {{"x", r.x},
-       {"initial_h", r.state(1)},
-       {"weight_ih", r.constant(r.stacked(layer.params, {kWeightMatrix}, r.inputs), "weight_ih")},
-       {"weight_hh",
-        r.constant(r.stacked(layer.params, {kRecursionMatrix}, r.hidden), "weight_hh")},
-       {"bias", bias},
-       {"direction", r.direction()},
-       {"output_sequence", layer.flag(kSequenceOutput)},
-       {"activation", activations_of(layer, kActivation, 1)[0]}},
-      2));
+  Cell cell{
+      .hidden = r.hidden,
+      .input_weights = r.constant(r.stacked(layer.params, {kWeightMatrix}, r.inputs), "weight_ih"),
+      .state_weights =
+          r.constant(r.stacked(layer.params, {kRecursionMatrix}, r.hidden), "weight_hh"),
+      .activations = activations_of(layer, kActivation, 1),
+      .reads_backwards = r.is_reversed(),
+      .gives_sequence = layer.flag(kSequenceOutput)};
+  if (layer.flag(kHasBiasVector))
+    cell.bias = r.constant(r.stacked(layer.params, {kBiasVector}), "bias");
+  if (!fits_mil(cell)) return r.results(run_stepwise(layer.graph, cell, r.x, {r.state(1)}));
+  return r.results(layer.graph.op("rnn",
+                                  {{"x", r.x},
+                                   {"initial_h", r.state(1)},
+                                   {"weight_ih", cell.input_weights},
+                                   {"weight_hh", cell.state_weights},
+                                   {"bias", cell.bias},
+                                   {"direction", cell.reads_backwards ? "reverse" : "forward"},
+                                   {"output_sequence", cell.gives_sequence},
+                                   {"activation", gate_activation_name(cell.activations[0])}},
+                                  2));
 }
 
 Results gru(Layer& layer) {
   using enum field::gru::Field;
   Recurrence r(layer);
-  // MIL orders the gates as reset, output, update.
   const auto gates = [&](std::initializer_list<int> fields, int64_t columns,
                          std::string_view role) {
     return r.constant(r.stacked(layer.params, fields, columns), role);
   };
-  const std::vector<const char*> activations = activations_of(layer, kActivations, 2);
-  return r.results(layer.graph.op(
-      "gru",
-      {{"x", r.x},
-       {"initial_h", r.state(1)},
-       {"weight_ih",
-        gates({kResetGateWeightMatrix, kOutputGateWeightMatrix, kUpdateGateWeightMatrix}, r.inputs,
-              "weight_ih")},
-       {"weight_hh",
-        gates({kResetGateRecursionMatrix, kOutputGateRecursionMatrix, kUpdateGateRecursionMatrix},
-              r.hidden, "weight_hh")},
-       {"bias",
-        layer.flag(kHasBiasVectors)
-            ? std::optional(gates(
-                  {kResetGateBiasVector, kOutputGateBiasVector, kUpdateGateBiasVector}, 0, "bias"))
-            : std::nullopt},
-       {"direction", r.direction()},
-       {"output_sequence", layer.flag(kSequenceOutput)},
-       {"recurrent_activation", activations[0]},
-       {"activation", activations[1]}},
-      2));
+  Cell cell{.kind = Cell::Kind::gru,
+            .hidden = r.hidden,
+            .input_weights =
+                gates({kResetGateWeightMatrix, kOutputGateWeightMatrix, kUpdateGateWeightMatrix},
+                      r.inputs, "weight_ih"),
+            .state_weights = gates(
+                {kResetGateRecursionMatrix, kOutputGateRecursionMatrix, kUpdateGateRecursionMatrix},
+                r.hidden, "weight_hh"),
+            .activations = activations_of(layer, kActivations, 2),
+            .reads_backwards = r.is_reversed(),
+            .gives_sequence = layer.flag(kSequenceOutput)};
+  if (layer.flag(kHasBiasVectors)) {
+    cell.bias =
+        gates({kResetGateBiasVector, kOutputGateBiasVector, kUpdateGateBiasVector}, 0, "bias");
+  }
+  if (!fits_mil(cell)) return r.results(run_stepwise(layer.graph, cell, r.x, {r.state(1)}));
+  return r.results(
+      layer.graph.op("gru",
+                     {{"x", r.x},
+                      {"initial_h", r.state(1)},
+                      {"weight_ih", cell.input_weights},
+                      {"weight_hh", cell.state_weights},
+                      {"bias", cell.bias},
+                      {"direction", cell.reads_backwards ? "reverse" : "forward"},
+                      {"output_sequence", cell.gives_sequence},
+                      {"recurrent_activation", gate_activation_name(cell.activations[0])},
+                      {"activation", gate_activation_name(cell.activations[1])}},
+                     2));
 }
 
-struct LstmWeights {
-  std::optional<Blob> input;
-  std::optional<Blob> state;
-  std::optional<Blob> bias;
-  std::optional<Blob> peepholes;
-};
-
-LstmWeights lstm_weights(Recurrence& r, Message& settings, Message weights) {
+Cell lstm_cell(Recurrence& r, Message& settings, Message weights,
+               std::vector<std::string_view> activations) {
   using enum field::lstm_params::Field;
   using enum field::lstm_weight_params::Field;
   const bool coupled = settings.integer(kCoupledInputAndForgetGate) != 0;
@@ -161,82 +158,105 @@ LstmWeights lstm_weights(Recurrence& r, Message& settings, Message weights) {
     }
     return r.constant(gates, role);
   };
-  // In MIL's order. Core ML calls the cell's gate the block input.
+  // Core ML calls the cell's gate the block input.
   const auto gates = [&](int input, int forget, int output, int cell, int64_t columns) {
     return r.stacked(weights, {input, coupled ? input : forget, output, cell}, columns);
   };
-  LstmWeights result{finish(gates(kInputGateWeightMatrix, kForgetGateWeightMatrix,
-                                  kOutputGateWeightMatrix, kBlockInputWeightMatrix, r.inputs),
-                            "weight_ih"),
-                     finish(gates(kInputGateRecursionMatrix, kForgetGateRecursionMatrix,
-                                  kOutputGateRecursionMatrix, kBlockInputRecursionMatrix, r.hidden),
-                            "weight_hh")};
+  const float limit = settings.fp32(kCellClipThreshold);
+  Cell cell{
+      .kind = Cell::Kind::lstm,
+      .hidden = r.hidden,
+      .input_weights = finish(gates(kInputGateWeightMatrix, kForgetGateWeightMatrix,
+                                    kOutputGateWeightMatrix, kBlockInputWeightMatrix, r.inputs),
+                              "weight_ih"),
+      .state_weights =
+          finish(gates(kInputGateRecursionMatrix, kForgetGateRecursionMatrix,
+                       kOutputGateRecursionMatrix, kBlockInputRecursionMatrix, r.hidden),
+                 "weight_hh"),
+      .activations = std::move(activations),
+      .couples_gates = coupled,
+      .memory_limit = limit != 0 ? limit : 50.0F,
+      .gives_sequence = settings.integer(kSequenceOutput) != 0};
   const bool has_bias = settings.integer(kHasBiasVectors) != 0;
-  result.bias = finish(has_bias ? gates(kInputGateBiasVector, kForgetGateBiasVector,
-                                        kOutputGateBiasVector, kBlockInputBiasVector, 0)
-                                : Tensor(DType::fp32, {4 * r.hidden}),
-                       "bias", settings.integer(kForgetBias) != 0 ? 1 : 0);
+  cell.bias = finish(has_bias ? gates(kInputGateBiasVector, kForgetGateBiasVector,
+                                      kOutputGateBiasVector, kBlockInputBiasVector, 0)
+                              : Tensor(DType::fp32, {4 * r.hidden}),
+                     "bias", settings.integer(kForgetBias) != 0 ? 1 : 0);
   if (settings.integer(kHasPeepholeVectors) != 0) {
     const int forget = coupled ? kInputGatePeepholeVector : kForgetGatePeepholeVector;
-    result.peepholes =
+    cell.peepholes =
         finish(r.stacked(weights, {kInputGatePeepholeVector, forget, kOutputGatePeepholeVector}),
                "peephole");
   }
-  return result;
+  return cell;
+}
+
+/// With a second cell, the states of both directions lie side by side.
+Blobs lstm_op(Graph& graph, const Blob& x, const Blobs& states, const Cell& forward,
+              const Cell* back) {
+  const auto of_back = [&](auto member) {
+    return back != nullptr ? std::optional<Blob>(back->*member) : std::nullopt;
+  };
+  const char* one_way = forward.reads_backwards ? "reverse" : "forward";
+  return graph.op("lstm",
+                  {{"x", x},
+                   {"initial_h", states[0]},
+                   {"initial_c", states[1]},
+                   {"weight_ih", forward.input_weights},
+                   {"weight_hh", forward.state_weights},
+                   {"bias", forward.bias},
+                   {"peephole", forward.peepholes},
+                   {"weight_ih_back", of_back(&Cell::input_weights)},
+                   {"weight_hh_back", of_back(&Cell::state_weights)},
+                   {"bias_back", of_back(&Cell::bias)},
+                   {"peephole_back", of_back(&Cell::peepholes)},
+                   {"direction", back != nullptr ? "bidirectional" : one_way},
+                   {"output_sequence", forward.gives_sequence},
+                   {"recurrent_activation", gate_activation_name(forward.activations[0])},
+                   {"cell_activation", gate_activation_name(forward.activations[1])},
+                   {"activation", gate_activation_name(forward.activations[2])},
+                   {"clip", forward.memory_limit}},
+                  3);
 }
 
 /// A layer with two sets of weights is bidirectional, and has separate state inputs and outputs for
 /// each direction.
 Results lstm(Layer& layer) {
   using enum field::uni_directional_lstm::Field;
-  using enum field::lstm_params::Field;
   Graph& graph = layer.graph;
   Recurrence r(layer);
   Message settings = layer.params.message(kParams);
   const std::vector<std::string_view> sets = layer.params.repeated(kWeightParams);
   require(sets.size() == 1 || sets.size() == 2, "it has {} sets of weights", sets.size());
-  const bool bidirectional = sets.size() == 2;
-  const std::vector<const char*> activations = activations_of(layer, kActivations, 3);
-  if (bidirectional) {
-    const auto backward =
-        activations_of(layer, field::bi_directional_lstm::kActivationsBackwardLSTM, 3);
-    if (!std::equal(backward.begin(), backward.end(), activations.begin(),
-                    std::equal_to<std::string_view>())) {
-      fail(ErrorCode::unsupported, "an ML Program needs the same activations in both directions");
-    }
+  Cell forward = lstm_cell(r, settings, Message(sets[0]), activations_of(layer, kActivations, 3));
+  if (sets.size() == 1) {
+    forward.reads_backwards = r.is_reversed();
+    const Blobs states = {r.state(1), r.state(2)};
+    return r.results(fits_mil(forward) ? lstm_op(graph, r.x, states, forward, nullptr)
+                                       : run_stepwise(graph, forward, r.x, states));
   }
-  if (settings.integer(kCoupledInputAndForgetGate) != 0 &&
-      !std::string_view(activations[0]).ends_with("sigmoid")) {
-    fail(ErrorCode::unsupported, "an ML Program can couple only gates that are sigmoids");
-  }
-  const LstmWeights forward = lstm_weights(r, settings, Message(sets[0]));
-  const LstmWeights back =
-      bidirectional ? lstm_weights(r, settings, Message(sets[1])) : LstmWeights();
-  const auto state = [&](size_t input) {
-    if (!bidirectional) return r.state(input);
-    return graph.op("concat", {{"values", Blobs{r.state(input), r.state(input + 2)}}, {"axis", 1}});
+
+  Cell back =
+      lstm_cell(r, settings, Message(sets[1]),
+                activations_of(layer, field::bi_directional_lstm::kActivationsBackwardLSTM, 3));
+  back.reads_backwards = back.writes_backwards = true;
+  const auto side_by_side = [&](const Blob& a, const Blob& b) {
+    return graph.op("concat", {{"values", Blobs{a, b}}, {"axis", a.rank() - 1}});
   };
-  const float clip = settings.fp32(kCellClipThreshold);
-  const Blobs plain = graph.op("lstm",
-                               {{"x", r.x},
-                                {"initial_h", state(1)},
-                                {"initial_c", state(2)},
-                                {"weight_ih", forward.input},
-                                {"weight_hh", forward.state},
-                                {"bias", forward.bias},
-                                {"peephole", forward.peepholes},
-                                {"weight_ih_back", back.input},
-                                {"weight_hh_back", back.state},
-                                {"bias_back", back.bias},
-                                {"peephole_back", back.peepholes},
-                                {"direction", bidirectional ? "bidirectional" : r.direction()},
-                                {"output_sequence", settings.integer(kSequenceOutput) != 0},
-                                {"recurrent_activation", activations[0]},
-                                {"cell_activation", activations[1]},
-                                {"activation", activations[2]},
-                                {"clip", clip != 0 ? clip : 50.0F}},
-                               3);
-  if (!bidirectional) return r.results(plain);
+  const auto name_of = [](std::string_view encoded) {
+    return std::string_view(gate_activation_name(encoded));
+  };
+  if (!fits_mil(forward) || !fits_mil(back) ||
+      !std::ranges::equal(forward.activations, back.activations, {}, name_of, name_of)) {
+    const Blobs a = run_stepwise(graph, forward, r.x, {r.state(1), r.state(2)});
+    const Blobs b = run_stepwise(graph, back, r.x, {r.state(3), r.state(4)});
+    return r.results({side_by_side(a[0], b[0]), a[1], a[2], b[1], b[2]});
+  }
+  const auto both = [&](size_t input) {
+    const Blobs sides = {r.state(input), r.state(input + 2)};
+    return side_by_side(sides[0], sides[1]);
+  };
+  const Blobs plain = lstm_op(graph, r.x, {both(1), both(2)}, forward, &back);
   const Blobs h = graph.op("split", {{"x", plain[1]}, {"num_splits", 2}, {"axis", 1}}, 2);
   const Blobs c = graph.op("split", {{"x", plain[2]}, {"num_splits", 2}, {"axis", 1}}, 2);
   return r.results({plain[0], h[0], c[0], h[1], c[1]});
