@@ -69,6 +69,8 @@ def seeds_of(path: Path, seen: Counter[frozenset[str]]) -> Iterator[tuple[str, b
         yield "statistics", path.read_bytes()[:-CHECKSUM_SIZE]
     elif path.suffix in TARGETS:
         yield TARGETS[path.suffix], path.read_bytes()
+    if path.suffix == ".mlmodel" and not russet.inspect(path)["ops"]:
+        yield "classic", path.read_bytes()
     if path.suffix in LABELS:
         yield "labels", path.read_bytes()
 
@@ -82,7 +84,7 @@ def main() -> None:
     for path in args.files:
         try:
             for index, (target, seed) in enumerate(seeds_of(path, seen)):
-                if target not in ("package", "compiled") or len(seed) <= LARGEST_MODEL:
+                if target not in ("package", "compiled", "classic") or len(seed) <= LARGEST_MODEL:
                     (args.corpus / target).mkdir(parents=True, exist_ok=True)
                     (args.corpus / target / f"{path.name}-{index}").write_bytes(seed)
         except russet.Error as error:

@@ -66,7 +66,9 @@ def to_keys(name: str, keys: Iterable[Any]) -> list[str] | list[int]:
         return listed
     if all(isinstance(key, (int, np.integer)) and -(2**63) <= key < 2**63 for key in listed):
         return [int(key) for key in listed]
-    raise Error(f"{_label(name)} must have only texts, or only whole numbers of 64 bits", "bad_data")
+    raise Error(
+        f"{_label(name)} must have only texts, or only whole numbers of 64 bits", "bad_data"
+    )
 
 
 def to_array(name: str, value: Any) -> NDArray[Any]:

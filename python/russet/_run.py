@@ -8,8 +8,8 @@ from typing import Any
 from . import _russet
 from ._arguments import ModelLike, PathLike, Precision, Progress, is_path
 from ._call import call
-from ._custom import Custom
 from ._check import DeviceWarning
+from ._custom import Custom
 from ._samples import PerChannel, Resize, Samples
 from ._task import Found, Task
 

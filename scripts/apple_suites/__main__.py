@@ -17,6 +17,12 @@ from .results import ResultLog
 from .selection import Selection
 from .stand_in import ENVIRONMENT, CallCounter, stand_in_for_core_ml
 from .suites import SUITES, Suite
+from .tables import (
+    disturb_predictions,
+    supply_housing_data,
+    supply_libsvm,
+    switch_on_xgboost_checks,
+)
 from .workers import Workers
 
 
@@ -42,7 +48,7 @@ def default_results_folder() -> Path:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m scripts.apple_suites", description=__doc__)
     add = parser.add_argument
-    add("--suite", action="append", choices=SUITES, help="default: all")
+    add("--suite", action="append", choices=SUITES, help="default: all but the classic ones")
     add("--only", default="", metavar="REGEX", help="for file::class::function; faster than -k")
     add("-k", default="", metavar="EXPRESSION", help="pytest's filter, which sees parameters too")
     add("--sample", type=positive, metavar="N", help="run N tests of each suite")
@@ -52,6 +58,7 @@ def parse_options() -> argparse.Namespace:
     again("--failed", action="store_true", help="run the last run's failures again")
     again("--resume", action="store_true", help="keep the last run's results, and run the rest")
     add("--check", action="store_true", help="run `russet check` on each model that is built")
+    add("--disturb", action="store_true", help="falsify each prediction, to see the tests fail")
     add("-j", "--jobs", type=positive, default=1, help="tests at a time")
     add("--threads", type=positive, default=1, help="for each model")
     add("--timeout", type=positive, default=120, metavar="SECONDS", help="for each test")
@@ -68,6 +75,11 @@ def parse_options() -> argparse.Namespace:
 def run_suite(suite: Suite, options: argparse.Namespace, counter: CallCounter) -> Tally:
     import coremltools
 
+    if suite.is_classic:
+        supply_housing_data()
+        supply_libsvm()
+    if suite.name == "xgboost":
+        switch_on_xgboost_checks()
     known = read_known_failures(KNOWN_FAILURES.read_text())
     log = ResultLog(options.results.resolve() / f"{suite.name}.jsonl")
     if not (options.failed or options.resume):
@@ -124,7 +136,10 @@ def main() -> int:
     counter = stand_in_for_core_ml(options.threads)
     if options.check:
         counter.check_models()
-    tallies = [run_apart(SUITES[name], options, counter) for name in options.suite or SUITES]
+    if options.disturb:
+        disturb_predictions()
+    names = options.suite or [name for name, suite in SUITES.items() if not suite.is_classic]
+    tallies = [run_apart(SUITES[name], options, counter) for name in names]
 
     for tally in tallies:
         print(tally.describe_unlisted(options.examples), end="")

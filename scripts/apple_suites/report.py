@@ -100,7 +100,7 @@ class Tally:
 def format_table(tallies: list[Tally]) -> str:
     rows = {tally.suite: tally.row() for tally in tallies}
     columns = {name: max(len(name), 6) + 2 for name in tallies[0].row()}
-    lines = ["suite " + "".join(f"{name:>{width}}" for name, width in columns.items())]
+    lines = ["suite   " + "".join(f"{name:>{width}}" for name, width in columns.items())]
     for suite, row in rows.items():
-        lines.append(f"{suite:6}" + "".join(f"{row[c]:>{width}}" for c, width in columns.items()))
+        lines.append(f"{suite:8}" + "".join(f"{row[c]:>{width}}" for c, width in columns.items()))
     return "\n".join(lines)

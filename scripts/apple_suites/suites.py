@@ -14,6 +14,8 @@ class Suite:
     target: str = "mlprogram"
     # A regular expression for the tests that belong to it, by their names with parameters.
     members: str = "^(?!.*neuralnetwork)"
+    # Whether it needs requirements/classic.txt, whose scikit-learn is older than the tests'.
+    is_classic: bool = False
 
 
 MIL_OP_TESTS = "converters/mil/mil/ops/tests"
@@ -35,5 +37,8 @@ SUITES = {
             "neuralnetwork",
             f"^(?!.*({LONG_LAYER_TESTS}))",
         ),
+        Suite("sklearn", "test/sklearn_tests", {None: 0}, members="", is_classic=True),
+        Suite("xgboost", "test/xgboost_tests", {None: 0}, members="", is_classic=True),
+        Suite("pipeline", "test/pipeline", {None: 0}, members="", is_classic=True),
     ]
 }

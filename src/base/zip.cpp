@@ -28,11 +28,11 @@ class EntryStream : public Stream {
         file_(zip_fopen_index(archive_.get(), entry.index, 0), zip_fclose) {
     if (file_) return;
     if (entry.encryption_method != ZIP_EM_NONE) {
-      fail(ErrorCode::unsupported, "the zip archive is encrypted; unpack it first");
+      fail(fault, "the zip archive is encrypted; unpack it first");
     }
     if (zip_error_code_zip(zip_get_error(archive_.get())) == ZIP_ER_COMPNOTSUPP) {
       fail(
-          ErrorCode::unsupported,
+          fault,
           "the zip archive uses an unsupported compression method, number {}; unpack it, or zip it "
           "again with deflate",
           entry.comp_method);

@@ -39,8 +39,13 @@ Batch give_entries(const Job& job, int64_t width, FunctionRef<Entries(const Feat
 
 // The specification wants every key to be known, but Apple's tests expect others to be ignored.
 Batch run(const ir::DictionaryVectorizer& stage, const Job& job) {
+  // The converter declares text keys whatever the categories are, and Core ML goes by those.
+  FeatureDescription input = job.interface.inputs[0];
+  if (!stage.index_of.empty()) {
+    input.dtype = stage.index_of.begin()->first.index() == 0 ? DType::string : DType::int64;
+  }
   return give_entries(job, stage.width, [&](const Feature& value) {
-    const Scores& given = dictionary_of(value, job.interface.inputs[0]);
+    const Scores& given = dictionary_of(value, input);
     Entries entries;
     for (size_t i = 0; i < given.values.size(); ++i) {
       const auto found = stage.index_of.find(ir::key_at(given.labels, i));

@@ -162,7 +162,7 @@ const Case kOpCases[] = {
      1e-6},
     {"pad-axes",
      [](Draft& m, bool bad) {
-       return padded(m, "reflect", {0, bad ? 1 : 0, 2, 1, 0, 0, 1, 2});
+       return padded(m, "reflect", {0, bad ? 1 : 0, bad ? 2 : 0, bad ? 1 : 0, 0, 0, 1, 2});
      }},
     {"pad-axes",
      [](Draft& m, bool bad) {
@@ -389,6 +389,8 @@ const Case kNumberCases[] = {
                                                 {"strides", {m.ints({2})}},
                                                 {"pad_type", {m->text("custom")}},
                                                 {"pad", {m.ints({1, 1})}},
+                                                {"dilations", {m.ints({1})}},
+                                                {"groups", {m->integer(1)}},
                                                 {"output_shape", {m.ints({1, 1, bad ? 8 : 7})}}})});
      }},
     {"negative-index", [](Draft& m, bool bad) { return gather(m, bad ? -2 : 3); }},

@@ -17,6 +17,7 @@
 #include "formats/manifest.h"
 #include "formats/mil_text/mil_text.h"
 #include "formats/model_file.h"
+#include "ir/classic.h"
 #include "optimize/ranges/statistics_file.h"
 #include "optimize/recipe/config.h"
 #include "runtime/session.h"
@@ -78,6 +79,30 @@ void package(std::string_view bytes) {
       "fuzz.mlpackage", nullptr));
 }
 
+Feature any_value_for(const FeatureDescription& input) {
+  const bool has_texts = input.dtype == DType::string;
+  const ir::Labels keys = has_texts ? ir::Labels(std::vector<std::string>{"a", "red"})
+                                    : ir::Labels(std::vector<int64_t>{0, 2});
+  if (input.kind == FeatureKind::string) return std::string("red");
+  if (input.kind == FeatureKind::sequence) return Scores{keys};
+  if (input.kind == FeatureKind::dictionary) return Scores{keys, {1, 2}};
+  FeatureDescription required = input;
+  required.optional = false;
+  return data::made_up_inputs({.inputs = {required}}).at(input.name);
+}
+
+/// A specification of trees, a linear model, a feature stage or a pipeline of them, run on a batch.
+void classic(std::string_view bytes) {
+  const ir::Model model = formats::read_model(on_disk(bytes));
+  const runtime::Session session(model, test::on_cpu({.threads = 1}));
+  Batch batch;
+  for (const FeatureDescription& input : session.interface().inputs) {
+    if (!input.optional || bytes.size() % 2 == 0)
+      batch[input.name] = std::vector(9, any_value_for(input));
+  }
+  session.run_batch(batch);
+}
+
 /// With neither of the last two files, the text is read as a model by itself.
 void compiled(std::string_view bytes) {
   const formats::ModelFolder folder =
@@ -120,7 +145,16 @@ void table(std::string_view bytes) {
   read_some(*open_samples(on_disk_as(bytes, "csv")),
             {.inputs = {{.name = "x", .shape = {1}},
                         {.name = "a", .shape = {1, 2}, .optional = true},
-                        {.name = "b", .kind = FeatureKind::int64, .optional = true}}});
+                        {.name = "b", .kind = FeatureKind::int64, .optional = true},
+                        {.name = "words",
+                         .kind = FeatureKind::dictionary,
+                         .dtype = DType::int64,
+                         .optional = true},
+                        {.name = "tags",
+                         .kind = FeatureKind::sequence,
+                         .dtype = DType::string,
+                         .optional = true}},
+             .takes_missing_values = bytes.size() % 2 == 0});
 }
 
 void sound(std::string_view bytes) {
@@ -186,7 +220,7 @@ const std::map<std::string, FuzzTarget, std::less<>>& fuzz_targets() {
       {"package", package},     {"compiled", compiled},     {"container", container},
       {"samples", samples},     {"statistics", statistics}, {"config", config},
       {"tokenizer", tokenizer}, {"table", table},           {"sound", sound},
-      {"labels", labels}};
+      {"labels", labels},       {"classic", classic}};
   return targets;
 }
 

@@ -7,12 +7,14 @@
 #include <numeric>
 #include <utility>
 
+#include "analysis/calibration.h"
 #include "base/paths.h"
 #include "data/made_up.h"
 #include "formats/model_file.h"
 #include "formats/package_writer.h"
 #include "runtime/session.h"
 #include "russet/quantize.h"
+#include "support/expect_error.h"
 #include "support/outputs.h"
 #include "support/random_model.h"
 #include "support/sessions.h"
@@ -81,6 +83,47 @@ class OneSample : public SampleSource {
 
 // With half a step of error in each input and each weight, a term x * w is off by at most
 // |x| * dw + |w| * dx + dx * dw.
+class ListedSamples : public SampleSource {
+ public:
+  explicit ListedSamples(std::vector<Sample> samples) : samples_(std::move(samples)) {}
+  std::optional<Sample> next() override {
+    return next_ < samples_.size() ? std::optional(samples_[next_++]) : std::nullopt;
+  }
+
+ private:
+  std::vector<Sample> samples_;
+  size_t next_ = 0;
+};
+
+TEST(Properties, CalibrationCountsAndFailsAlikeOnAnyThreads) {
+  TestModel m;
+  const ir::ValueId x = m->input("x", {DType::fp32, {4, 50}});
+  const ir::ValueId y = m->op("tanh", {{"x", {x}}});
+  const ir::Model model = m.finish({y});
+  std::vector<Sample> samples;
+  for (uint32_t seed = 0; seed < kSeeds; ++seed) {
+    samples.push_back(
+        {std::to_string(seed), {{"x", random_tensor(DType::fp32, {4, 50}, seed + 1)}}});
+  }
+  const auto calibrate = [&](int threads) {
+    ListedSamples source(samples);
+    const auto watch = [y](const ir::Function&) { return std::vector{y}; };
+    return analysis::calibrate(model, source, {on_cpu({.threads = threads}), watch, {true}})
+        .statistics.at("")
+        .at(y);
+  };
+  const analysis::TensorStatistics alone = calibrate(1);
+  const analysis::TensorStatistics together = calibrate(3);
+  EXPECT_EQ(together.elements, kSeeds * 200);
+  EXPECT_EQ(together.range.high, alone.range.high);
+  EXPECT_EQ(together.histogram.value().bins(), alone.histogram.value().bins());
+
+  for (const size_t bad : {19, 20}) samples[bad].inputs["x"] = Tensor(DType::fp32, {3});
+  for (const int threads : {1, 3}) {
+    EXPECT_TRUE(throws(ErrorCode::bad_data, {"19", "has the shape"}, [&] { calibrate(threads); }));
+  }
+}
+
 TEST(Properties, AQuantizedLayerStaysWithinHalfAStepOfEachOperand) {
   for (uint32_t seed = 0; seed < kSeeds; ++seed) {
     SCOPED_TRACE(seed);

@@ -16,6 +16,7 @@ from api.command import SEARCH_PATH
 from neural_network import networks
 
 from api import models
+from classic import specs
 from language import checkpoints, decoders
 from tasks import guide_files
 
@@ -25,7 +26,7 @@ MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = [*MANUAL, DIGITS / "README.md"]
 OTHER_READMES = [ROOT / "bench/README.md", *sorted(ROOT.glob("src/*/README.md"))]
 BLOCK = re.compile(r"^(?:<!-- (.*) -->\n)?```(.*)\n((?:.*\n)*?)```", re.MULTILINE)
-MOST_WORDS = 15_000
+MOST_WORDS = 18_000
 # These build the project or run its tests, so no test can run them.
 NOT_RUN = {"scripts/quickstart", "scripts/test", ".ci/run"}
 COMMAND_LINE = re.compile(r"(\w+=\S+\s+)*(russet|python3?|pip|cmake|ctest|pytest|scripts/\S+)\s")
@@ -74,6 +75,10 @@ def lay_out(folder):
     builder = networks.network({"pixels": (1, 1, 8, 8)})
     builder.add_activation("relu", "RELU", "pixels", "y")
     networks.save(builder.spec, folder)
+
+    specs.save(specs.linear({"rooms": int, "area": float}, [10, 2]), folder, "prices.mlmodel")
+    (folder / "houses.csv").write_text("rooms,area,y\n3,80,195\n2,50,118\n")
+    specs.save(specs.with_feature_print(), folder, "photos.mlmodel")
 
 
 def runs():

@@ -29,7 +29,9 @@ def refusal_of(features: list[FeatureDescription], inputs: Mapping[str, Any]) ->
 def check_pairing(features: list[FeatureDescription], inputs: Mapping[str, Any]) -> None:
     """Where several inputs have enumerated shapes, Core ML takes the same position in each list."""
     positions = {
-        feature.name: {i for i, each in enumerate(feature.enumerated_shapes) if tuple(each) == shape}
+        feature.name: {
+            i for i, each in enumerate(feature.enumerated_shapes) if tuple(each) == shape
+        }
         for feature, shape in _shapes(features, inputs)
         if len(feature.enumerated_shapes) > 1
     }
@@ -42,6 +44,8 @@ def check_pairing(features: list[FeatureDescription], inputs: Mapping[str, Any])
         )
 
 
-def _shapes(features: list[FeatureDescription], inputs: Mapping[str, Any]) -> list[tuple[FeatureDescription, tuple[int, ...]]]:
+def _shapes(
+    features: list[FeatureDescription], inputs: Mapping[str, Any]
+) -> list[tuple[FeatureDescription, tuple[int, ...]]]:
     given = ((feature, inputs.get(feature.name)) for feature in features if feature.kind == "array")
     return [(feature, value.shape) for feature, value in given if isinstance(value, np.ndarray)]

@@ -50,7 +50,7 @@ def regressor():
     spec = ct.proto.Model_pb2.Model(specificationVersion=1)
     spec.description.input.add(name="x").type.doubleType.SetInParent()
     spec.description.output.add(name="y").type.doubleType.SetInParent()
-    spec.glmRegressor.offset.append(1)
+    spec.bayesianProbitRegressor.numberOfFeatures = 1
     return spec
 
 

@@ -15,11 +15,11 @@ def program(folder, body, inputs="tensor<fp16, [4, 8]> x"):
     return path
 
 
-def scaler(folder):
+def gazetteer(folder):
     spec = Model_pb2.Model(specificationVersion=1)
     spec.description.input.add(name="x").type.doubleType.SetInParent()
     spec.description.output.add(name="y").type.doubleType.SetInParent()
-    spec.scaler.scaleValue.append(2)
+    spec.gazetteer.revision = 2
     (folder / "model.mlmodel").write_bytes(spec.SerializeToString())
     return folder / "model.mlmodel"
 
@@ -27,7 +27,7 @@ def scaler(folder):
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (scaler, "scaler"),
+        (gazetteer, "gazetteer"),
         (lambda folder: program(folder, "tensor<fp16, [4, 8]> y = mystery(x = x);"), "mystery"),
         (lambda folder: program(folder, "tensor<fp16, [4, 8]> y = add(x = x);"), "add"),
     ],

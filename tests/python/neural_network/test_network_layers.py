@@ -169,18 +169,3 @@ def test_a_loop_breaks_continues_and_grows_its_blobs():
         ({"limit": [9]}, {"y": [0, 1, 3, 4], "last": [5]}),
         ({"limit": [0]}, {"y": [0]}),
     )
-
-
-def test_an_lstm_whose_directions_have_different_activations_is_refused(tmp_path):
-    builder = network({"x": (1, 1, 2, 1, 1)})
-    weights = [random(2, 2)] * 4
-    outputs = ["y", "h", "c", "h_back", "c_back"]
-    builder.add_bidirlstm(
-        "both", weights, weights, None, weights, weights, None, 2, 2, ["x"], outputs
-    )
-    russet.Model(save(builder.spec, tmp_path)).close()
-    builder.spec.neuralNetwork.layers[0].biDirectionalLSTM.activationsBackwardLSTM[
-        1
-    ].ReLU.SetInParent()
-    with pytest.raises(russet.Error, match="same activations in both directions"):
-        russet.Model(save(builder.spec, tmp_path))

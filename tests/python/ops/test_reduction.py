@@ -140,6 +140,8 @@ def test_pools(rank):
                 yield mb.l2_pool(**how), np.sqrt((windows(before, after, 0) ** 2).sum(taps))
         if rank < 3:
             how |= {"pad": [0, 0] * rank, "ceil_mode": True}
-            yield mb.avg_pool(**how), np.nanmean(windows(0, 1, np.nan), taps)
+            yield mb.avg_pool(**how), windows(0, 1, 0).mean(taps)
+            inner = np.nanmean(windows(0, 1, np.nan), taps)
+            yield mb.avg_pool(**how, exclude_padding_from_average=True), inner
 
     check(cases, x=data, atol=1e-6)

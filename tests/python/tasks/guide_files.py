@@ -3,10 +3,9 @@
 import coremltools as ct
 import numpy as np
 import soundfile
+from api.models import convert
 from coremltools.converters.mil import Builder as mb  # noqa: N813
 from PIL import Image
-
-from api.models import convert
 from tasks.task_models import PHOTO, program, save
 
 

@@ -2,10 +2,9 @@
 
 import coremltools as ct
 import numpy as np
+from api.models import convert, saved
 from coremltools.converters.mil import Builder as mb  # noqa: N813
 from PIL import Image
-
-from api.models import convert, saved
 
 SIDE = 32
 PHOTO = (1, 3, SIDE, SIDE)
@@ -14,7 +13,7 @@ PHOTO = (1, 3, SIDE, SIDE)
 def program(build, *, metadata=None, image=False, **shapes):
     """`build` takes the inputs in the order of `shapes`. With `image`, `photo` is an image."""
     names = ", ".join(shapes)
-    named = eval(f"lambda {names}: build({names})", {"build": build})  # noqa: S307
+    named = eval(f"lambda {names}: build({names})", {"build": build})
     images = [
         ct.ImageType(n, s) if n == "photo" else ct.TensorType(n, s) for n, s in shapes.items()
     ]
@@ -61,7 +60,7 @@ def detr(path, queries, classes, gain=1.0, metadata=None):
 
 
 def pipeline(path, boxes, names, gain=1.0):
-    """As Ultralytics exports a detector. The boxes are constants; the scores are `s` times `gain`."""
+    """As Ultralytics exports a detector. Boxes are constants; scores are `s` times `gain`."""
     count, classes = len(boxes), len(names)
 
     def build(photo, s):

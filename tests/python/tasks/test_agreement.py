@@ -10,11 +10,11 @@ from coremltools.converters.mil import Builder as mb  # noqa: N813
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from sklearn import metrics
 from sklearn.neighbors import NearestNeighbors
+from tasks.task_models import PHOTO, passing_on, with_photo
 
 import russet
 from api import models
 from tasks import task_models as made
-from tasks.task_models import PHOTO, passing_on, with_photo
 
 pytestmark = pytest.mark.filterwarnings("ignore::russet.ResultWarning")
 

@@ -130,14 +130,14 @@ def test_folders_name_the_classes(tmp_path):
 def test_an_output_that_says_nothing_is_wrong():
     with pytest.warns(russet.ResultWarning, match="2 samples with an empty, constant"):
         report = russet.evaluate(
-            made.classifier(*"ab"), [[[0, 0]], [[np.inf, 0]], [[1, 0]]], labels="a a a".split()
+            made.classifier(*"ab"), [[[0, 0]], [[np.inf, 0]], [[1, 0]]], labels=["a", "a", "a"]
         )
     assert report.top1 == 1 / 3
 
 
 def test_regression_from_the_samples_own_table(tmp_path):
     random = np.random.default_rng(0)
-    x, truth = random.standard_normal((2, 20)).round(2) + [[50], [50]]
+    x, truth = random.standard_normal((2, 20)).round(2) + 50
     lines = [f"{i};{a:.2f};{b:.2f}".replace(".", ",") for i, (a, b) in enumerate(np.c_[x, truth])]
     (tmp_path / "t.csv").write_text("\n".join(["id;X;y", *lines]))
     report = russet.evaluate(models.echo(1), tmp_path / "t.csv")
