@@ -173,7 +173,9 @@ def _distilgpt2() -> Definition:
 
 # Chosen after the kernels were tuned.
 UNTUNED = {
-    "googlenet": _untrained(partial(torchvision.models.googlenet, aux_logits=False, init_weights=False)),
+    "googlenet": _untrained(
+        partial(torchvision.models.googlenet, aux_logits=False, init_weights=False)
+    ),
     "efficientnetv2": _untrained(torchvision.models.efficientnet_v2_s),
     "resnext50": _untrained(torchvision.models.resnext50_32x4d),
 }

@@ -1,4 +1,4 @@
-// Preloaded into a benchmark, this hides AVX-512 and VNNI from Russet and ONNX Runtime alike, so
+// Preloaded into a benchmark, this hides AVX-512 and VNNI from Russet and its peers alike, so
 // that a newer x86-64 processor can compare their AVX2 kernels. It makes CPUID fault, and answers.
 
 #include <asm/prctl.h>

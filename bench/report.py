@@ -56,6 +56,8 @@ def hardware() -> str:
 
 def instruction_set() -> str:
     """The widest of the processor's vector extensions that Russet has kernels for."""
+    if "only_avx2" in os.environ.get("LD_PRELOAD", ""):
+        return "AVX2, with wider ones hidden"
     cpuinfo = Path("/proc/cpuinfo")
     flags = cpuinfo.read_text().split() if cpuinfo.exists() else []
     names = {"avx512bw": "AVX-512", "avx2": "AVX2", "ssse3": "SSSE3", "asimd": "NEON"}

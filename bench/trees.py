@@ -62,7 +62,9 @@ def onnx_model(ensemble: Any) -> bytes:
     x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in "xy")
     opsets = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("ai.onnx.ml", 3)]
     graph = onnx.helper.make_graph([op], "trees", [x], [y])
-    return bytes(onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
+    return bytes(
+        onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+    )
 
 
 def contenders(booster: Any, path: Path, threads: int) -> dict[str, Callable[[Any], Any]]:

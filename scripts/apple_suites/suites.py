@@ -37,8 +37,8 @@ SUITES = {
             "neuralnetwork",
             f"^(?!.*({LONG_LAYER_TESTS}))",
         ),
-        Suite("sklearn", "test/sklearn_tests", {None: 0}, members="", is_classic=True),
-        Suite("xgboost", "test/xgboost_tests", {None: 0}, members="", is_classic=True),
-        Suite("pipeline", "test/pipeline", {None: 0}, members="", is_classic=True),
+        Suite("sklearn", "test/sklearn_tests", {None: 68}, members="", is_classic=True),
+        Suite("xgboost", "test/xgboost_tests", {None: 24}, members="", is_classic=True),
+        Suite("pipeline", "test/pipeline", {None: 8}, members="", is_classic=True),
     ]
 }

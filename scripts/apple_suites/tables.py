@@ -27,7 +27,9 @@ def supply_housing_data() -> None:
 
 def supply_libsvm() -> None:
     """The tests and the converter use the names that its modules and constants once had."""
-    vars(importlib.import_module("libsvm"))["__version__"] = importlib.metadata.version("libsvm-official")
+    vars(importlib.import_module("libsvm"))["__version__"] = importlib.metadata.version(
+        "libsvm-official"
+    )
     svm = importlib.import_module("libsvm.svm")
     for name in ("svm", "svmutil"):
         module = sys.modules[name] = importlib.import_module(f"libsvm.{name}")

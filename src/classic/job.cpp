@@ -91,6 +91,9 @@ Batch Job::give(std::vector<Feature> values) const {
 
 Batch Job::give(const ir::Labels& classes, const Matrix& ranks, const Matrix& scores) const {
   const auto best = [&](int64_t row) {
+    if (std::ranges::any_of(ranks.row(row), [](double x) { return std::isnan(x); })) {
+      fail(ErrorCode::bad_data, "no class can be chosen, since a score is not a number");
+    }
     return std::ranges::max_element(ranks.row(row)) - ranks.row(row).begin();
   };
   const auto winners = [&]() -> Column {

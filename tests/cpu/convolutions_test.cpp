@@ -66,9 +66,9 @@ constexpr Convolution kConvolutions[] = {
     {17, 17, 17, 9, 5, 1, 1, 2},  {7, 1, 1, 9, 3, 2, 1, 1},       {43, 5, 1, 5, 2, 1, 2, 0},
     {16, 16, 16, 8, 7, 1, 1, 3},  {8, 8, 8, 70, 3, 1, 1, 1},      {24, 24, 24, 16, 5, 2, 1, 1},
     {401, 150, 1, 4, 1, 1, 1, 0}, {35, 17, 1, 7, 3, 1, 1, 1},     {16, 67, 1, 8, 3, 1, 1, 0},
-    {16, 16, 1, 21, 3, 1, 1, 2},  {140, 40, 1, 6, 3, 1, 1, 1}};
+    {16, 16, 1, 21, 3, 1, 1, 2},  {140, 40, 1, 6, 3, 1, 1, 1}, {16, 17, 1, 70, 3, 1, 1, 1}};
 
-// In fp16 the last four are computed by Winograd's method.
+// In fp16 the last five are computed by Winograd's method.
 TEST(Convolutions, MatchAPlainLoop) {
   for (const Convolution& c : kConvolutions) {
     for (const DType dtype : {DType::fp16, DType::fp32}) {

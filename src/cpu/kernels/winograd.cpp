@@ -124,7 +124,8 @@ HWY_INLINE void transform(const Read& read, const Write& write) {
 }
 
 /// The patches of all images, and where their transforms lie: as [channel blocks, positions,
-/// patches, kChannels], so that a product reads one stretch of memory.
+/// patches, kChannels], so that a product reads one stretch of memory. If they are many, each
+/// worker holds only one block of them at a time, which then stays in the cache.
 class Patches {
  public:
   struct Corner {
@@ -140,14 +141,15 @@ class Patches {
         blocks_(ceil_div(sliding.channels, kChannels)) {}
 
   int64_t count() const { return count_; }
+  bool are_many() const { return count_ >= 12 * kPatches; }
   /// In the output.
   Corner corner(int64_t patch) const {
     return {patch / across_ / down_, patch / across_ % down_ * kOut, patch % across_ * kOut};
   }
-  int64_t position_stride() const { return count_ * kChannels + kLine; }
-  int64_t offset(int64_t patch, int64_t channel) const {
-    return channel / kChannels * kPositions * position_stride() + patch * kChannels +
-           channel % kChannels;
+  int64_t position_stride() const { return (are_many() ? kPatches : count_) * kChannels + kLine; }
+  /// From the start of a patch.
+  int64_t offset(int64_t channel) const {
+    return channel / kChannels * kPositions * position_stride() + channel % kChannels;
   }
   int64_t size() const { return checked_mul(blocks_ * kPositions, position_stride()); }
 
@@ -176,7 +178,7 @@ void transform_patch(const Sliding& sliding, const Patches& patches, int64_t pat
   }
   const int64_t stride = patches.position_stride();
   for_vectors(sliding.channels, [&](int64_t c, auto lanes) RUSSET_LOOP_BODY {
-    float* to = transformed + patches.offset(patch, c);
+    float* to = transformed + patches.offset(c);
     transform<InputTransform, T, kIn, kIn>(
         [&](int i, int j)
             HWY_ATTR { return pixels[i][j] != nullptr ? load(pixels[i][j] + c, lanes) : splat(0); },
@@ -208,7 +210,7 @@ void transform_filters(const Product& product, Span channels, Span filters, floa
 }
 
 /// Leaves in `sums` the 36 products of up to kPatches by kTileColumns filters.
-void multiply_positions(const Product& product, const Patches& patches, Span block,
+void multiply_positions(const Product& product, const Patches& patches, int64_t count,
                         const float* transformed, Span filters, float* panels, float* sums) {
   HWY_ALIGN const float zeros[kTileColumns] = {};
   int64_t offsets[kChannels];
@@ -223,9 +225,9 @@ void multiply_positions(const Product& product, const Patches& patches, Span blo
     Prefetcher prefetcher(product.weights, product.arithmetic,
                           {is_last ? 0 : (c + kChannels) * kSquare, part.count * kSquare},
                           {filters.first + (is_last ? filters.count : 0), filters.count},
-                          kPositions * ceil_div(block.count, kTileRows));
+                          kPositions * ceil_div(count, kTileRows));
     Tiles tiles = {.row_offsets = {kChannels},
-                   .rows = block,
+                   .rows = {0, count},
                    .depth_offsets = offsets,
                    .depth = part.count,
                    .columns = filters,
@@ -233,7 +235,7 @@ void multiply_positions(const Product& product, const Patches& patches, Span blo
                    .stride = kTileColumns,
                    .prefetcher = &prefetcher};
     for (int position = 0; position < kPositions; ++position) {
-      tiles.inputs = transformed + patches.offset(0, c) + position * patches.position_stride();
+      tiles.inputs = transformed + patches.offset(c) + position * patches.position_stride();
       tiles.panels = panels + position * kFilterStride;
       tiles.sums = sums + position * kSumStride;
       tiles.initial_sums = c == 0 ? zeros : tiles.sums;
@@ -280,32 +282,51 @@ void write_patches(const Product& product, const Window& window, const Patches& 
 }  // namespace
 
 int64_t winograd_scratch(const Sliding& sliding, int threads) {
-  return checked_add(Patches(sliding).size(), threads * kWorkerScratch);
+  const Patches patches(sliding);
+  return checked_add(checked_mul(patches.size(), patches.are_many() ? threads : 1),
+                     threads * kWorkerScratch);
 }
 
 void convolve_winograd(const Sliding& sliding, const Product& product, float* scratch,
                        ThreadPool& pool) {
   const Patches patches(sliding);
   const bool has_floats = product.arithmetic == Arithmetic::floats;
-  pool.split(patches.count(), 1, [&](int64_t begin, int64_t end) HWY_ATTR {
-    for (int64_t p = begin; p < end; ++p) {
-      (has_floats ? transform_patch<float>
-                  : transform_patch<int16_t>)(sliding, patches, p,
-                                              static_cast<const float*>(product.inputs.data),
-                                              scratch);
+  const auto transform_block = [&](Span block, float* to) HWY_ATTR {
+    const auto* x = static_cast<const float*>(product.inputs.data);
+    for (int64_t i = 0; i < block.count; ++i) {
+      (has_floats ? transform_patch<float> : transform_patch<int16_t>)(sliding, patches,
+                                                                       block.first + i, x,
+                                                                       to + i * kChannels);
     }
-  });
+  };
+  const auto finish_block = [&](Span block, const float* transformed, int64_t panel,
+                                int worker) HWY_ATTR {
+    const Span filters = part_of(product.columns, kTileColumns, panel);
+    float* panels = scratch + worker * kWorkerScratch;
+    float* sums = panels + kPositions * kFilterStride;
+    multiply_positions(product, patches, block.count, transformed, filters, panels, sums);
+    (has_floats ? write_patches<float> : write_patches<int32_t>)(product, sliding.window, patches,
+                                                                 block, filters, sums);
+  };
 
+  float* const held = scratch + pool.size() * kWorkerScratch;
   const int64_t across = ceil_div(product.columns, kTileColumns);
+  if (patches.are_many()) {
+    const int64_t step = rows_per_block(patches.count(), kPatches, 1, pool.size());
+    return pool.run(ceil_div(patches.count(), step), [&](int64_t task, int worker) HWY_ATTR {
+      const Span block = part_of(patches.count(), step, task);
+      float* own = held + worker * patches.size();
+      transform_block(block, own);
+      for (int64_t panel = 0; panel < across; ++panel) finish_block(block, own, panel, worker);
+    });
+  }
+  pool.split(patches.count(), 1, [&](int64_t begin, int64_t end) HWY_ATTR {
+    transform_block({begin, end - begin}, held + begin * kChannels);
+  });
   const int64_t step = rows_per_block(patches.count(), kPatches, across, pool.size());
   pool.run(ceil_div(patches.count(), step) * across, [&](int64_t task, int worker) HWY_ATTR {
     const Span block = part_of(patches.count(), step, task / across);
-    const Span filters = part_of(product.columns, kTileColumns, task % across);
-    float* panels = scratch + patches.size() + worker * kWorkerScratch;
-    float* sums = panels + kPositions * kFilterStride;
-    multiply_positions(product, patches, block, scratch, filters, panels, sums);
-    (has_floats ? write_patches<float> : write_patches<int32_t>)(product, sliding.window, patches,
-                                                                 block, filters, sums);
+    finish_block(block, held + block.first * kChannels, task % across, worker);
   });
 }
 

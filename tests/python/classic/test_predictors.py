@@ -55,6 +55,12 @@ def test_a_linear_classifier(rows, scale, encoding, transform, expected):
     np.testing.assert_array_equal(outputs["label"], raw.argmax(axis=1))
 
 
+def test_no_class_is_chosen_from_scores_that_are_not_numbers():
+    body = {"weights": [{"value": [np.inf]}], "offset": [0]}
+    with pytest.raises(russet.Error, match="a score is not a number"):
+        load(classifier({"x": float}, int, glmClassifier=body)).predict({"x": 0})
+
+
 def test_a_missing_value_names_its_row_and_its_input():
     model = load(linear({"a": float, "b": float}, [1, 2]))
     with pytest.raises(russet.Error, match="row 5000: 'b' has a missing value"):

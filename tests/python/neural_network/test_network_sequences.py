@@ -155,7 +155,9 @@ def test_a_regressor_gives_a_double(tmp_path):
     result = russet.Model(path).predict({"x": [1, 1]})["y"]
     assert (type(result), result) == (float, 5)
     assert (
-        russet.compare(path, upgrade(path), [{"x": [1, 1]}, {"x": [1, 2]}])["outputs"][0]["max_error"]
+        russet.compare(path, upgrade(path), [{"x": [1, 1]}, {"x": [1, 2]}])["outputs"][0][
+            "max_error"
+        ]
         == 0
     )
 

@@ -35,9 +35,7 @@ def test_quantize_writes_int8_inputs_and_outputs(tmp_path, first, quantizations)
         with pytest.raises(russet.Error, match="holds 200, which does not fit in int8"):
             model.predict({"x": np.full((4, 64), 200)})
     expected = russet.Model(source).predict(SAMPLES[3])[name]
-    np.testing.assert_allclose(
-        (result.astype(int) - zero) * scale, expected, atol=2 * scale
-    )
+    np.testing.assert_allclose((result.astype(int) - zero) * scale, expected, atol=2 * scale)
     assert russet.compare(source, output, SAMPLES)["outputs"][0]["snr"] > 30
 
 
