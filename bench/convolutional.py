@@ -1,4 +1,4 @@
-"""A detector and a segmenter with the shapes of well-known networks, for timing on random weights."""
+"""A detector and a segmenter shaped like well-known networks, for timing on random weights."""
 
 from itertools import pairwise
 from typing import Any

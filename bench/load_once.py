@@ -1,6 +1,6 @@
 """Loads a model and runs it once.
 
-Prints the milliseconds to load and to load and run, and the MiB by which the peak resident size rose.
+Prints the milliseconds to load and to load and run, and the rise of the peak resident size in MiB.
 Arguments: MODEL SAMPLE THREADS [CACHE]
 """
 

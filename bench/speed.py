@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import russet
 from bench import ort, vino
@@ -24,7 +24,7 @@ class Inference(NamedTuple):
     model: str
     form: str = "fp16"
     # For W8A8. Like the peers, `minmax` leaves no layer in float.
-    method: str = "minmax"
+    method: Literal["auto", "minmax"] = "minmax"
     # Whether the only peer is Russet itself, on the fp16 model.
     against_float: bool = False
 

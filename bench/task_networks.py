@@ -88,7 +88,8 @@ def draw_shapes(random: np.random.Generator) -> tuple[Image.Image, Image.Image]:
     picture = Image.fromarray(random.integers(0, 60, (SHAPE_SIDE, SHAPE_SIDE, 3), np.uint8))
     mask = Image.new("L", picture.size)
     for label in random.integers(1, len(SHAPES), 3).tolist():
-        x, y, size = *random.integers(0, 44, 2).tolist(), int(random.integers(12, 20))
+        x, y = random.integers(0, 44, 2).tolist()
+        size = int(random.integers(12, 20))
         for image, ink in ((picture, tuple(random.integers(90, 256, 3).tolist())), (mask, label)):
             pen, box = ImageDraw.Draw(image), (x, y, x + size, y + size)
             if SHAPES[label] == "triangle":

@@ -1,4 +1,4 @@
-"""Whether `compare` passes sound compressions and fails ruined models, and what `evaluate` costs."""
+"""Whether `compare` passes sound compressions and fails ruined ones, and what `evaluate` costs."""
 
 import json
 import subprocess

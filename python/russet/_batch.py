@@ -26,7 +26,7 @@ def _split(table: Any, inputs: list[FeatureDescription]) -> dict[str, Any]:
         return {inputs[0].name: table}
     if table.ndim != 2 or table.shape[1] != len(inputs):
         raise Error(
-            f"one array needs a column for each of {len(inputs)} inputs, not the shape {table.shape}",
+            f"one array needs a column for each of {len(inputs)} inputs, not shape {table.shape}",
             "bad_data",
         )
     by_input = np.ascontiguousarray(table.T)

@@ -36,7 +36,8 @@ def bench(
         profile: Also times each op.
         prompt_tokens, new_tokens: A run of a language model is a prompt and then new tokens, by
             default 256 and 64.
-        model, precision, function, threads, from_stage, custom, resize, mean, std, progress: As for `run`.
+        model, precision, function, threads, from_stage, custom, resize, mean, std, progress: As for
+            `run`.
     """
     report: dict[str, Any] = json.loads(call(_russet.bench, locals(), cache=is_path(model)))
     return report

@@ -18,7 +18,7 @@ def refusal_of(features: list[FeatureDescription], inputs: Mapping[str, Any]) ->
         if len(feature.size_ranges) != len(shape):
             continue
         for axis, (size, (least, most)) in enumerate(zip(shape, feature.size_ranges, strict=True)):
-            if size < least or (most is not None and size > most):
+            if size < (least or 0) or (most is not None and size > most):
                 return (
                     f"Size ({size}) of dimension ({axis}) is not in allowed range "
                     f"({least}..{-1 if most is None else most})"

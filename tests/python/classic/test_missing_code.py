@@ -88,7 +88,7 @@ def test_a_custom_layer_runs_between_others():
     np.testing.assert_allclose(
         load(net.spec, custom={"Widen": widen}).predict({"x": x})["y"], expected, rtol=1e-5
     )
-    with pytest.raises(russet.Error, match="the custom layer 'Widen'.*give a function"):
+    with pytest.raises(russet.Error, match=r"the custom layer 'Widen'.*give a function"):
         load(net.spec)
     with pytest.raises(russet.Error, match="must return an array of rank 2"):
         load(net.spec, custom={"Widen": lambda a, **_: a.ravel()}).predict({"x": x})
