@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include <fmt/format.h>
+
 #include "russet/error.h"
 
 namespace russet::cli {
@@ -19,8 +21,10 @@ Map by_name(const std::string& option, const std::vector<std::string>& words) {
   Map values;
   for (const std::string& word : words) {
     const size_t equals = word.find('=');
-    if (equals == std::string::npos)
-      throw Error(ErrorCode::bad_argument, option + " takes NAME=VALUE, not '" + word + "'");
+    if (equals == std::string::npos) {
+      throw Error(ErrorCode::bad_argument,
+                  fmt::format("{} takes NAME=VALUE, not '{}'", option, word));
+    }
     if (!values.emplace(word.substr(0, equals), word.substr(equals + 1)).second) {
       throw Error(ErrorCode::bad_argument,
                   option + " names '" + word.substr(0, equals) + "' twice");

@@ -175,7 +175,8 @@ RowKernel row_kernel(const WindowAxis& width) {
 
 void convolve_band(const DepthwiseBands& work, const Banding& banding, int64_t image, Span rows,
                    Span channels, float* scratch) {
-  const auto& [depth, height, width] = work.sliding.window;
+  const WindowAxis& height = work.sliding.window[1];
+  const WindowAxis& width = work.sliding.window[2];
   const Span inputs = banding.input_rows(rows);
   float* const x = scratch + kOverhang * kBlock;
   float* const sums = scratch + banding.input_floats();

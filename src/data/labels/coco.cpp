@@ -77,8 +77,9 @@ class CocoReader {
            excerpt(box.dump()));
     }
     const json crowd = annotation.value("iscrowd", json(0));
+    const bool is_crowd = crowd.is_boolean() ? crowd.get<bool>() : crowd == 1 || crowd == "1";
     boxes_[image_in(annotation, "image_id")].push_back(
-        {id_in(annotation, "category_id"), box, crowd == 1 || crowd == true || crowd == "1"});
+        {id_in(annotation, "category_id"), box, is_crowd});
   }
 
   std::string section_;

@@ -29,7 +29,7 @@ struct LabelColumns {
 };
 
 /// From CSV, TSV or JSON lines, or from an .npy with a label for each sample in order.
-LabelList read_label_list(const std::string& path, const LabelColumns& columns);
+LabelList read_label_list(const std::string& path, const LabelColumns& wanted);
 
 struct LabelledBox {
   int64_t category = 0;
