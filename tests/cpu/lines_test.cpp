@@ -135,24 +135,22 @@ TEST(Lines, NormalizeAndScale) {
 /// One output of a pool, at [sample, depth, height, width, channel].
 double pooled(const Pooling& pooling, const std::vector<float>& x, const Shape& at) {
   Doubles taps;
-  double padded_taps = 0;
-  for (int64_t tap = 0; tap < volume(pooling.window, &WindowAxis::kernel); ++tap) {
+  // Core ML divides by the whole kernel, even where it overhangs the padding.
+  const int64_t kernel = volume(pooling.window, &WindowAxis::kernel);
+  for (int64_t tap = 0; tap < kernel; ++tap) {
     int64_t rest = tap;
     int64_t offset = at[0];
     bool inside = true;
-    bool padded = true;
     for (int i = 0; i < 3; ++i) {
       const WindowAxis& axis = pooling.window[i];
       const int64_t position = axis.source(at[i + 1], rest % axis.kernel);
       rest /= axis.kernel;
       offset = offset * axis.input + position;
       inside = inside && position >= 0 && position < axis.input;
-      padded = padded && position < axis.input + axis.pad_after;
     }
     if (inside) taps.push_back(x[offset * pooling.channels + at[4]]);
-    if (padded) ++padded_taps;
   }
-  const double results[] = {*std::max_element(taps.begin(), taps.end()), sum(taps) / padded_taps,
+  const double results[] = {*std::max_element(taps.begin(), taps.end()), sum(taps) / double(kernel),
                             sum(taps) / double(taps.size()), std::sqrt(sum_square(taps))};
   return results[static_cast<int>(pooling.kind)];
 }
