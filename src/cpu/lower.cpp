@@ -58,6 +58,7 @@ class Lowerer final : public Lowering {
   }
 
   const ops::Scope& scope() const override { return scope_; }
+  const ir::UseDef& uses() const override { return options_.uses; }
   int threads() const override { return options_.threads; }
 
   Layout layout_of(ir::ValueId value) const override {

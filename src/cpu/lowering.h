@@ -8,6 +8,7 @@
 #include "cpu/frame.h"
 #include "cpu/layout.h"
 #include "cpu/strided_view.h"
+#include "ir/use_def.h"
 #include "ops/call.h"
 
 namespace russet::cpu {
@@ -38,6 +39,8 @@ class Lowering {
 
   /// Every shape is fixed here.
   virtual const ops::Scope& scope() const = 0;
+  /// Of the whole function, of which this plan may be a part.
+  virtual const ir::UseDef& uses() const = 0;
   /// The size of the pool that the kernels will be given. It must not affect their results.
   virtual int threads() const = 0;
 

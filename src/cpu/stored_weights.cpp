@@ -5,9 +5,6 @@ namespace {
 
 using kernels::CodedWeight;
 
-/// The longest useful chain of constexpr ops: scaled tables, a palette, and its channels' scales.
-constexpr int kMaxNesting = 3;
-
 const ir::Operation* constant_producer(const Lowering& plan, ir::ValueId value) {
   return plan.scope().is_constant(value) ? plan.producer(value) : nullptr;
 }
@@ -20,36 +17,6 @@ bool keeps_elements(const ops::Scope& scope, const ir::Operation& op) {
   }
   return op.type == "identity" || op.type == "reshape" || op.type == "expand_dims" ||
          op.type == "squeeze";
-}
-
-std::optional<CodedWeight> nested_weight(const Lowering& plan, ir::ValueId value, int nesting) {
-  const ops::Scope& scope = plan.scope();
-  const auto is_stored = [&](ir::ValueId id) { return scope.function()[id].constant.has_value(); };
-  if (is_stored(value)) return plain_weight(scope.value(value), scope.type(value).dtype);
-  const ir::Operation* op = plan.producer(value);
-  if (nesting == 0 || op == nullptr || !op->is_constexpr() ||
-      op->type.find("sparse") != std::string::npos) {
-    return {};
-  }
-  std::vector<ir::ValueId> computed;
-  ir::for_each_use(*op, [&](ir::ValueId input) {
-    if (!is_stored(input)) computed.push_back(input);
-  });
-  const ops::Call call(scope, *op);
-  if (computed.empty()) return coded_weight(call);
-
-  const auto is_computed = [&](std::string_view parameter) {
-    return call.has(parameter) && computed == std::vector{call.input(parameter)};
-  };
-  const std::optional<CodedWeight> inner = nested_weight(plan, computed[0], nesting - 1);
-  if (!inner) return {};
-  if (is_computed("lut") && !inner->palette) return palettized_weight(call, *inner);
-  // Data in fp32 would first have to be rounded to a narrower scale's type.
-  if (is_computed("data") && !inner->scaling &&
-      (inner->dtype != DType::fp32 || call.dtype("scale") == DType::fp32)) {
-    return scaled_weight(call, *inner);
-  }
-  return {};
 }
 
 }  // namespace
@@ -79,7 +46,7 @@ std::optional<CodedWeight> stored_weight(const Lowering& plan, ir::ValueId value
     value = op->input("x");
     op = constant_producer(plan, value);
   }
-  return nested_weight(plan, value, kMaxNesting);
+  return coded_weight_of(scope, plan.uses(), value);
 }
 
 }  // namespace russet::cpu

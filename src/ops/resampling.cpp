@@ -53,6 +53,15 @@ int64_t Resizing::nearest_pixel(int64_t extent, int64_t count, int64_t index) co
   return std::llround(grid_position(grid, static_cast<double>(extent), count, index));
 }
 
+Resizing::Blend Resizing::blend(int64_t extent, int64_t count, int64_t index) const {
+  const double at = nearest ? static_cast<double>(nearest_pixel(extent, count, index))
+                            : grid_position(grid, static_cast<double>(extent), count, index);
+  const auto low = static_cast<int32_t>(at);
+  const auto high = static_cast<int32_t>(std::ceil(at));
+  // A pixel that is hit exactly is averaged with itself: a weight of 0 would turn inf into NaN.
+  return {low, high, low == high ? 0.5F : static_cast<float>(at - low)};
+}
+
 Resizing resizing_of(const Call& call) {
   // The nearest-neighbour grids are not documented. These are the ones for which the converter
   // uses each op, and which its tests expect.

@@ -23,6 +23,14 @@ struct Resizing {
 
   /// The pixel that sample `index` of `count` copies if `nearest` is set.
   int64_t nearest_pixel(int64_t extent, int64_t count, int64_t index) const;
+
+  /// A sample is the pixel `low`, with `weight` of the pixel `high`.
+  struct Blend {
+    int32_t low;
+    int32_t high;
+    float weight;
+  };
+  Blend blend(int64_t extent, int64_t count, int64_t index) const;
 };
 Resizing resizing_of(const Call& call);
 

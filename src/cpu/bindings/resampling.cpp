@@ -32,13 +32,10 @@ AxisTables tabulate(const ops::Resizing& resizing, int64_t from, int64_t to, Low
   const std::span<int32_t> high = highs.mutable_values<int32_t>();
   const std::span<float> weight = weights.mutable_values<float>();
   for (int64_t i = 0; i < to; ++i) {
-    const double at = resizing.nearest
-                          ? static_cast<double>(resizing.nearest_pixel(from, to, i))
-                          : ops::grid_position(resizing.grid, static_cast<double>(from), to, i);
-    low[i] = static_cast<int32_t>(at);
-    high[i] = static_cast<int32_t>(std::ceil(at));
-    // A pixel that is hit exactly is averaged with itself: a weight of 0 would turn inf into NaN.
-    weight[i] = low[i] == high[i] ? 0.5F : static_cast<float>(at - low[i]);
+    const ops::Resizing::Blend blend = resizing.blend(from, to, i);
+    low[i] = blend.low;
+    high[i] = blend.high;
+    weight[i] = blend.weight;
   }
   return {from, to, plan.hold<int32_t>(lows), plan.hold<int32_t>(highs), plan.hold<float>(weights)};
 }

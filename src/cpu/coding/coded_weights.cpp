@@ -98,4 +98,47 @@ Tensor packed_form(const ops::Call& call, std::string_view parameter, int bits) 
   return {dtype, call.output_shape(), bytes->bytes().data(), bytes};
 }
 
+namespace {
+
+/// The longest useful chain of constexpr ops: scaled tables, a palette, and its channels' scales.
+constexpr int kMaxNesting = 3;
+
+std::optional<kernels::CodedWeight> nested_weight(const ops::Scope& scope, const ir::UseDef& uses,
+                                                  ir::ValueId value, int nesting) {
+  const auto is_stored = [&](ir::ValueId id) { return scope.function()[id].constant.has_value(); };
+  if (is_stored(value)) return plain_weight(scope.value(value), scope.type(value).dtype);
+  const ir::Operation* op = uses.producer(value);
+  if (nesting == 0 || op == nullptr || !op->is_constexpr() ||
+      op->type.find("sparse") != std::string::npos) {
+    return {};
+  }
+  std::vector<ir::ValueId> computed;
+  ir::for_each_use(*op, [&](ir::ValueId input) {
+    if (!is_stored(input)) computed.push_back(input);
+  });
+  const ops::Call call(scope, *op);
+  if (computed.empty()) return coded_weight(call);
+
+  const auto is_computed = [&](std::string_view parameter) {
+    return call.has(parameter) && computed == std::vector{call.input(parameter)};
+  };
+  const std::optional<kernels::CodedWeight> inner =
+      nested_weight(scope, uses, computed[0], nesting - 1);
+  if (!inner) return {};
+  if (is_computed("lut") && !inner->palette) return palettized_weight(call, *inner);
+  // Data in fp32 would first have to be rounded to a narrower scale's type.
+  if (is_computed("data") && !inner->scaling &&
+      (inner->dtype != DType::fp32 || call.dtype("scale") == DType::fp32)) {
+    return scaled_weight(call, *inner);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<kernels::CodedWeight> coded_weight_of(const ops::Scope& scope, const ir::UseDef& uses,
+                                                    ir::ValueId value) {
+  return nested_weight(scope, uses, value, kMaxNesting);
+}
+
 }  // namespace russet::cpu

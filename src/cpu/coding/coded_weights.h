@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/coded_weight.h"
 #include "cpu/kernels/stream.h"
+#include "ir/use_def.h"
 #include "ops/call.h"
 
 // The parameters of ops that encode and decode, in the forms that kernels take.
@@ -26,6 +27,10 @@ kernels::CodedWeight palettized_weight(const ops::Call& call, const kernels::Cod
 
 /// The result of a constexpr_blockwise_shift_scale whose `data` is not scaled yet.
 kernels::CodedWeight scaled_weight(const ops::Call& call, kernels::CodedWeight data);
+
+/// A stored constant, or the result of a chain of constexpr ops that are not sparse.
+std::optional<kernels::CodedWeight> coded_weight_of(const ops::Scope& scope, const ir::UseDef& uses,
+                                                    ir::ValueId value);
 
 /// A parameter in its declared type, even if another op computes it.
 Tensor stored_form(const ops::Call& call, std::string_view parameter);
