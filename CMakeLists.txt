@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(russet VERSION 0.1.0 LANGUAGES CXX)
 
 option(RUSSET_PYTHON "Build the Python module" OFF)
+option(RUSSET_GPU "Build the GPU back end, if what it needs is found" ON)
 option(RUSSET_TESTS "Build the C++ tests" OFF)
 option(RUSSET_UNITY "Compile each folder as one unit, to speed up a build from scratch" OFF)
 option(RUSSET_FUZZ "Build the fuzzer, which needs Clang and RUSSET_TESTS" OFF)

@@ -45,6 +45,14 @@ void print_profile(const std::vector<OpTime>& ops) {
             [](const OpTime& a, const OpTime& b) { return a.seconds > b.seconds; });
   print_times("Time by type of op", types, total);
   print_times("Slowest ops", ops, total);
+  Table crossings;
+  for (const OpTime& op : ops) {
+    if (op.type.starts_with("(to "))
+      crossings.push_back({op.type, milliseconds(op.seconds), op.name});
+  }
+  if (crossings.empty()) return;
+  print_heading("Crossings, each with the op beside it");
+  print_table(crossings);
 }
 
 void print_report(const BenchReport& report) {
@@ -85,6 +93,7 @@ class BenchCommand : public Command {
     add_function(arguments, options_.model.function);
     add_from_stage(arguments, options_.model.from_stage);
     add_threads(arguments, options_.model.threads);
+    add_device(arguments, options_.model.device);
     add_json(arguments, json_);
     add_quiet(arguments, quiet_);
   }

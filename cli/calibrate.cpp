@@ -22,6 +22,7 @@ class CalibrateCommand : public Command {
     add_config(arguments, options_.config);
     add_function(arguments, options_.function);
     add_threads(arguments, options_.threads);
+    add_device(arguments, options_.device);
     add_force(arguments, options_.force);
     add_quiet(arguments, quiet_);
   }

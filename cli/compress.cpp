@@ -119,6 +119,7 @@ class CompressCommand : public Command {
     arguments.flag("--decompress", options_.decompress, "First expand compressed weights");
     add_config(arguments, options_.config);
     add_threads(arguments, options_.threads);
+    add_device(arguments, options_.device);
     add_force(arguments, options_.force);
     add_json(arguments, json_);
     add_quiet(arguments, quiet_);

@@ -70,6 +70,7 @@ class EvaluateCommand : public Command {
     add_function(arguments, options_.model.function);
     add_from_stage(arguments, options_.model.from_stage);
     add_threads(arguments, options_.model.threads);
+    add_device(arguments, options_.model.device);
     add_json(arguments, json_);
     add_quiet(arguments, quiet_);
   }

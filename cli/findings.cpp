@@ -67,6 +67,7 @@ void RulesCommand::declare_common(Arguments& arguments, CheckOptions& options) {
   arguments.flag("--all", all_, "List every finding of a rule, not just the first few");
   add_function(arguments, options.function);
   add_threads(arguments, options.threads);
+  add_device(arguments, options.device);
   add_json(arguments, json_);
   add_quiet(arguments, quiet_);
 }

@@ -50,6 +50,7 @@ class GenerateCommand : public Command {
     add_precision(arguments, loading_.model.precision);
     add_function(arguments, loading_.model.function);
     add_threads(arguments, loading_.model.threads);
+    add_device(arguments, loading_.model.device);
     add_json(arguments, json_);
     add_quiet(arguments, quiet_);
   }

@@ -49,6 +49,10 @@ void add_threads(Arguments& arguments, int& threads) {
   arguments.integer("--threads", threads, 0, 1024, "Threads to use (default: one for each core)");
 }
 
+void add_device(Arguments& arguments, std::string& device) {
+  arguments.text("--device", "cpu|gpu|gpu:N", device, "What runs the model (default: cpu)");
+}
+
 void add_function(Arguments& arguments, std::string& function) {
   arguments.text("--function", "NAME", function, "Which function of a multifunction model");
 }

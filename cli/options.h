@@ -17,6 +17,7 @@ namespace russet::cli {
 void add_model(Arguments& arguments, std::string& path);
 void add_precision(Arguments& arguments, Precision& precision);
 void add_threads(Arguments& arguments, int& threads);
+void add_device(Arguments& arguments, std::string& device);
 void add_function(Arguments& arguments, std::string& function);
 void add_from_stage(Arguments& arguments, int& stage);
 void add_force(Arguments& arguments, bool& force);

@@ -55,6 +55,7 @@ class ParityCommand : public Command {
     arguments.number("--min-snr", "DB", replay_.min_snr,
                      "A replay fails unless every output is this close on every compute unit");
     add_threads(arguments, replay_.threads);
+    add_device(arguments, replay_.device);
     add_json(arguments, json_);
     add_quiet(arguments, quiet_);
   }

@@ -77,6 +77,7 @@ class QuantizeCommand : public Command {
     add_config(arguments, options_.config);
     add_function(arguments, options_.function);
     add_threads(arguments, options_.threads);
+    add_device(arguments, options_.device);
     add_force(arguments, options_.force);
     add_json(arguments, json_);
     add_quiet(arguments, quiet_);

@@ -151,6 +151,7 @@ class RunCommand : public Command {
     add_function(arguments, options_.model.function);
     add_from_stage(arguments, options_.model.from_stage);
     add_threads(arguments, options_.model.threads);
+    add_device(arguments, options_.model.device);
     add_force(arguments, options_.force);
     add_quiet(arguments, quiet_);
   }

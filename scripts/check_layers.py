@@ -21,6 +21,7 @@ MAY_USE = {
     "src/cpu/kernels": ["src/base"],
     "src/cpu/coding": ["src/ops", "src/cpu/kernels"],
     "src/cpu": ["src/backend", "src/cache", "src/cpu/coding"],
+    "src/gpu": ["src/backend", "src/cache", "src/cpu/coding"],
     "src/classic": ["src/ir"],
     "src/runtime": ["src/backend", "src/classic"],
     # Observers and passes work on the host whichever back end runs the model, so they share the
@@ -53,6 +54,7 @@ MAY_USE = {
         "src/tasks",
         "src/report",
         "src/cpu",
+        "src/gpu",
     ],
     "cli": [PUBLIC],
     "python": [PUBLIC],

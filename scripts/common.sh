@@ -41,7 +41,7 @@ install_build_tools() {
 
 install_test_tools() {
   install_build_tools
-  apt_install libgmock-dev libgtest-dev
+  apt_install libgmock-dev libgtest-dev mesa-vulkan-drivers vulkan-validationlayers
   pip install --quiet --requirement requirements/test.txt
 }
 

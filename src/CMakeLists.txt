@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/gpu/(bindings/)?[^/]*$")
 
 # The cache must never serve one build what another prepared, even under one version number.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h ${PROJECT_SOURCE_DIR}/include/*.h)
@@ -32,6 +33,8 @@ file(READ parity/run_on_mac.py script)
 file(CONFIGURE OUTPUT embedded/run_on_mac.inc CONTENT "R\"py(@script@)py\"" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS parity/run_on_mac.py)
 target_include_directories(russet PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
+include(${PROJECT_SOURCE_DIR}/cmake/gpu.cmake)
 
 # The kernels are worth optimizing in every kind of build.
 file(GLOB kernels CONFIGURE_DEPENDS cpu/kernels/*.cpp)

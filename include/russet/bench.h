@@ -30,11 +30,13 @@ struct BenchOptions {
 /// The mean cost of an op in one run. An op that was fused into another is counted in that one.
 struct OpTime {
   std::string name;
-  /// The op's type; "(layout)" for rearranging what it reads, "(copy)" for inputs and outputs.
+  /// The op's type; "(layout)" for rearranging what it reads, "(copy)" for inputs and outputs;
+  /// "(to device)" and "(to host)" for a crossing, which has the name of the op beside it.
   std::string type;
   double seconds = 0;
   /// A multiply-add counts as two. 0 for ops that mostly move memory.
   int64_t flops = 0;
+  bool on_gpu = false;
 };
 
 /// The medians of a language model's runs.

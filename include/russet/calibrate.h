@@ -21,8 +21,11 @@ struct CalibrateOptions {
   /// Replaces an existing output.
   bool force = false;
   ProgressCallback progress;
+  /// As in ModelOptions.
+  std::string device = "cpu";
 
-  RUSSET_FIELDS(activation_settings, config, all_products, threads, function, force, progress)
+  RUSSET_FIELDS(activation_settings, config, all_products, threads, function, force, progress,
+                device)
 };
 
 struct CalibrateReport {

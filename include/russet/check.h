@@ -68,8 +68,10 @@ struct CheckOptions {
   /// The function that samples run through; empty for all that they fit. Every one is checked.
   std::string function;
   ProgressCallback progress;
+  /// As in ModelOptions.
+  std::string device = "cpu";
 
-  RUSSET_FIELDS(target, silence, fail_on, threads, function, progress)
+  RUSSET_FIELDS(target, silence, fail_on, threads, function, progress, device)
 };
 
 /// The ops that one of the Neural Engine's published limits sends to another compute unit.

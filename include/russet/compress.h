@@ -99,10 +99,12 @@ struct CompressOptions {
   /// asked for, this finds the smallest budget of bits that does.
   std::optional<double> min_agreement;
   TaskOptions judging;
+  /// As in ModelOptions.
+  std::string device = "cpu";
 
   RUSSET_FIELDS(decompress, fp16, prune, palettize, weights, granularity, block_size, config,
                 threads, force, progress, bits, size, save_config, max_samples, min_agreement,
-                judging)
+                judging, device)
 };
 
 /// What one step did to an op or to one of its weights.

@@ -43,8 +43,10 @@ struct ModelOptions {
   /// For the layers and stages whose code is not in the model: by their class names, or by the kind
   /// that inspect() gives, such as "vision feature print".
   CustomFunctions custom;
+  /// "cpu", "gpu" for the best one, or "gpu:N" as devices() numbers them.
+  std::string device = "cpu";
 
-  RUSSET_FIELDS(threads, function, precision, seed, cache, tap, from_stage, custom)
+  RUSSET_FIELDS(threads, function, precision, seed, cache, tap, from_stage, custom, device)
 };
 
 /// What a stateful model remembers between runs. It serves one run at a time, and a run that fails

@@ -36,8 +36,10 @@ struct ReplayOptions {
   /// 0 uses every core that the process may.
   int threads = 0;
   ProgressCallback progress;
+  /// As in ModelOptions.
+  std::string device = "cpu";
 
-  RUSSET_FIELDS(min_snr, threads, progress)
+  RUSSET_FIELDS(min_snr, threads, progress, device)
 };
 
 /// One model on one compute unit.

@@ -130,11 +130,13 @@ struct QuantizeOptions {
   /// Makes the arrays of floats that go in and come out int8, which needs iOS26. The metadata gives
   /// each one's "russet.scale.NAME" and "russet.zero_point.NAME".
   bool int8_io = false;
+  /// As in ModelOptions.
+  std::string device = "cpu";
 
   RUSSET_FIELDS(weights, activations, method, percentile, equalize, smooth, correct_bias,
                 all_products, stats, min_snr, metric, max_drop, weight_settings,
                 activation_settings, granularity, block_size, rounding, config, threads, function,
-                force, check, progress, min_agreement, judging, int8_io)
+                force, check, progress, min_agreement, judging, int8_io, device)
 };
 
 /// What became of an op that has weights or activations which could be quantized.

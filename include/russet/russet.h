@@ -9,6 +9,7 @@
 #include "russet/check.h"
 #include "russet/compare.h"
 #include "russet/compress.h"
+#include "russet/devices.h"
 #include "russet/error.h"
 #include "russet/evaluate.h"
 #include "russet/extract.h"

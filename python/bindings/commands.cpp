@@ -186,6 +186,8 @@ void bind_commands(nb::module_& module) {
   module.def("replay_parity", replay_folder, kAwaited);
   module.def("extract", extract_partitions, kAwaited);
   module.def("merge_statistics", merge_files, kAwaited);
+  module.def(
+      "devices", [] { return call([] { return to_json(devices()); }); }, kAwaited);
   module.def("cache", cache_json, nb::arg("action").none(), kAwaited);
 }
 

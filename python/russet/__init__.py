@@ -18,6 +18,7 @@ from ._check import (
 from ._compare import compare
 from ._compress import CompressLoss, CompressOutcome, CompressReport, LayerLoss, compress
 from ._description import FeatureDescription, Interface, Metadata
+from ._devices import devices
 from ._error import Error, Place
 from ._evaluate import EvaluateReport, TaskReport, Unmatched, evaluate
 from ._extract import ExtractedPartition, extract
@@ -91,6 +92,7 @@ __all__ = [
     "check",
     "compare",
     "compress",
+    "devices",
     "evaluate",
     "extract",
     "fix",

@@ -21,6 +21,7 @@ def bench(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     from_stage: int | None = None,
     custom: Custom | None = None,
     resize: Resize | None = None,
@@ -36,8 +37,8 @@ def bench(
         profile: Also times each op.
         prompt_tokens, new_tokens: A run of a language model is a prompt and then new tokens, by
             default 256 and 64.
-        model, precision, function, threads, from_stage, custom, resize, mean, std, progress: As for
-            `run`.
+        model, precision, function, threads, device, from_stage, custom, resize, mean, std,
+            progress: As for `run`.
     """
     report: dict[str, Any] = json.loads(call(_russet.bench, locals(), cache=is_path(model)))
     return report

@@ -45,6 +45,7 @@ def calibrate(
     all_products: bool = False,
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     force: bool = False,
     resize: Resize | None = None,
     mean: PerChannel | None = None,
@@ -61,7 +62,7 @@ def calibrate(
             `config`, at the same paths as this process does.
         activation_settings, config, all_products: As for `quantize`. They decide what is watched.
         function: The function to calibrate. By default, all that the samples fit.
-        threads, force, resize, mean, std, progress: As for `run`.
+        threads, device, force, resize, mean, std, progress: As for `run`.
     """
     arguments = dict(locals(), activation_settings=native_settings(activation_settings))
     del arguments["executor"]
@@ -95,6 +96,7 @@ class Job:
     all_products: bool
     function: str | None
     threads: int
+    device: str = "cpu"
 
     @classmethod
     def of(cls, native: dict[str, Any]) -> "Job":

@@ -109,6 +109,7 @@ def check(
     fail_on: Level | Literal["never"] = "error",
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     resize: Resize | None = None,
     mean: PerChannel | None = None,
     std: PerChannel | None = None,
@@ -123,7 +124,7 @@ def check(
         target: The oldest system that must load the model, such as "iOS17".
         silence: The ids of rules to leave out.
         fail_on: The lowest level of finding that makes `passed` false.
-        model, function, threads, resize, mean, std, progress: As for `run`.
+        model, function, threads, device, resize, mean, std, progress: As for `run`.
     """
     arguments = with_text(locals())
     command = _russet.check if text is None else _russet.check_text
@@ -154,6 +155,7 @@ def fix(
     fail_on: Level | Literal["never"] = "error",
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     force: bool = False,
     resize: Resize | None = None,
     mean: PerChannel | None = None,
@@ -167,8 +169,8 @@ def fix(
         output: An .mlpackage, which appears whole or not at all.
         min_confidence: Findings that are less sure are left as they are.
         force: Replaces an existing output.
-        model, target, silence, fail_on, function, threads, resize, mean, std, progress: As for
-            `check`.
+        model, target, silence, fail_on, function, threads, device, resize, mean, std,
+            progress: As for `check`.
     """
     report = json.loads(call(_russet.fix, locals(), fail_on=_level(fail_on)))
     return FixReport(

@@ -29,6 +29,7 @@ def compare(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     from_stage: int | None = None,
     custom: Custom | None = None,
     force: bool = False,

@@ -106,6 +106,7 @@ def compress(
     decompress: bool = False,
     config: PathLike | None = None,
     threads: int = 0,
+    device: str = "cpu",
     force: bool = False,
     resize: Resize | None = None,
     mean: PerChannel | None = None,

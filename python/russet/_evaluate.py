@@ -83,6 +83,7 @@ def evaluate(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     from_stage: int | None = None,
     custom: Custom | None = None,
     resize: Resize | None = None,

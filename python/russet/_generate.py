@@ -105,7 +105,7 @@ class LanguageModel:
             any object with `encode` and `decode`. Token ids work without one.
         end_tokens: The ids that end a text. By default they are the tokenizer object's
             `eos_token_id`, or those that the model's files name.
-        threads, function, precision, cache: As for `Model`.
+        threads, device, function, precision, cache: As for `Model`.
     """
 
     def __init__(
@@ -115,6 +115,7 @@ class LanguageModel:
         tokenizer: TokenizerLike | None = None,
         end_tokens: Iterable[SupportsIndex] | None = None,
         threads: int = 0,
+        device: str = "cpu",
         function: str | None = None,
         precision: Precision = "typed",
         cache: bool = True,
@@ -216,12 +217,14 @@ def generate(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     progress: Progress | None = None,
 ) -> GenerateReport:
     """Loads a language model and continues a prompt. See `LanguageModel` and its `generate`."""
     options = dict(locals())
     loading = {
-        name: options.pop(name) for name in ("tokenizer", "precision", "function", "threads")
+        name: options.pop(name)
+        for name in ("tokenizer", "precision", "function", "threads", "device")
     }
     with LanguageModel(options.pop("model"), **loading) as loaded:
         generation = loaded.generate(**options)

@@ -56,6 +56,7 @@ class Model:
     Args:
         model: A path or a coremltools `MLModel`.
         threads: How many threads a run may use; 0 is one for each core.
+        device: "cpu", "gpu" for the best one, or "gpu:N" as `devices` numbers them.
         function: Which function of a multifunction model; None for its default.
         precision: When fp16 values are rounded: as they are stored ("typed"), after every op
             ("strict") or never ("fp32").
@@ -73,6 +74,7 @@ class Model:
         model: ModelLike,
         *,
         threads: int = 0,
+        device: str = "cpu",
         function: str | None = None,
         precision: Precision = "typed",
         seed: int = 0,

@@ -57,7 +57,12 @@ def record_parity(
 
 
 def replay_parity(
-    folder: PathLike, *, min_snr: float = 30, threads: int = 0, progress: Progress | None = None
+    folder: PathLike,
+    *,
+    min_snr: float = 30,
+    threads: int = 0,
+    device: str = "cpu",
+    progress: Progress | None = None,
 ) -> ParityReport:
     """Compares Russet's outputs with those that a recording's script has stored."""
     fields = call(_russet.replay_parity, locals())

@@ -138,6 +138,7 @@ def quantize(
     check: bool = True,
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     force: bool = False,
     resize: Resize | None = None,
     mean: PerChannel | None = None,

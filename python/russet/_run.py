@@ -40,6 +40,7 @@ def run(
     precision: Precision = "typed",
     function: str | None = None,
     threads: int = 0,
+    device: str = "cpu",
     from_stage: int | None = None,
     custom: Custom | None = None,
     force: bool = False,
@@ -64,7 +65,7 @@ def run(
         output_dir: The same for a folder of PNG files: images, masks, and samples with their boxes.
         names: Adds the samples' names to an .npz, as "sample/names".
         max_samples: Uses only the first so many.
-        tap, precision, function, threads, from_stage, custom: As for `Model`.
+        tap, precision, function, threads, device, from_stage, custom: As for `Model`.
         force: Replaces an existing output.
         resize: How images of another size are fitted to the model's.
         mean, std: Make an image into an array input, as `(pixel / 255 - mean) / std`.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <exception>
+#include <functional>
 #include <utility>
 
 #include "base/fail.h"
@@ -35,6 +36,11 @@ class BothObservers : public runtime::Observer {
   void observe(const ir::Function& function, ir::ValueId value, const TensorView& tensor) override {
     first_.observe(function, value, tensor);
     if (second_ != nullptr) second_->observe(function, value, tensor);
+  }
+  /// There are summaries only if there is no second.
+  void observe_summary(const ir::Function& function, ir::ValueId value,
+                       const backend::Summary& summary) override {
+    first_.observe_summary(function, value, summary);
   }
 
  private:
@@ -87,7 +93,10 @@ Calibration calibrate(const ir::Model& model, SampleSource& samples,
   Calibration result;
   StatisticsObserver statistics(model, result.statistics, options.detail);
   BothObservers observer(statistics, options.observer);
-  SampleRunner runner(model, options.model, options.watch);
+  runtime::SessionOptions session = options.model;
+  if (options.observer == nullptr)
+    session.summarize = std::bind_front(&StatisticsObserver::summary_of, &statistics);
+  SampleRunner runner(model, session, options.watch);
   ThreadPool& pool = options.model.backend->pool();
   // The choice changes no result.
   bool is_worth_spreading = false;

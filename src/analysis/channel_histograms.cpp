@@ -55,6 +55,14 @@ void tally(std::span<const float> values, int64_t first_channel, int32_t step,
 ChannelHistograms::ChannelHistograms(int64_t channels)
     : ranges(channels), top(kBins), counts(channels * 2 * kBins), divisors(channels, 1) {}
 
+ChannelHistograms::ChannelHistograms(const backend::Summary& summary)
+    : ChannelHistograms(std::ssize(summary.lows)) {
+  rows = summary.elements / channels();
+  top = std::max(top, key_of(std::max(-summary.low, summary.high)));
+  for (int64_t i = 0; i < channels(); ++i) ranges[i].include({summary.lows[i], summary.highs[i]});
+  for (size_t i = 0; i < counts.size(); ++i) counts.add(i, summary.channel_counts[i]);
+}
+
 void ChannelHistograms::add(const TensorView& tensor, int axis, float magnitude) {
   const int64_t width = channels();
   require(axis < tensor.shape.rank() && tensor.shape[axis] == width,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/counters.h"
+#include "backend/summary.h"
 #include "base/function_ref.h"
 #include "russet/tensor.h"
 
@@ -33,6 +34,7 @@ struct ChannelHistograms {
   static constexpr int kHighestTop = 1019;
 
   explicit ChannelHistograms(int64_t channels);
+  explicit ChannelHistograms(const backend::Summary& summary);
 
   int64_t channels() const { return std::ssize(ranges); }
 

@@ -27,9 +27,13 @@ inline size_t Histogram::index_of(uint32_t key) {
 void Histogram::add_many(std::span<const float> values) {
   std::vector<uint32_t> counts(kernels::kLeadingBitsCounts);
   kernels::count_leading_bits(values.data(), std::ssize(values), counts.data());
-  zeros_ += std::ssize(values);
+  add_counts(counts, std::ssize(values));
+}
+
+void Histogram::add_counts(std::span<const uint32_t> counts, int64_t total) {
+  zeros_ += total;
   for (uint32_t first = 0; first < kPages * kPageSize; first += kPageSize) {
-    const uint32_t in_page = std::accumulate(&counts[first], &counts[first + kPageSize], 0U);
+    const uint32_t in_page = std::accumulate(&counts[first], &counts[first] + kPageSize, 0U);
     if (in_page == 0) continue;
     zeros_ -= in_page;
     for (uint32_t key = first; key < first + kPageSize; ++key) add_to_bin(key, counts[key]);

@@ -27,6 +27,8 @@ class Histogram {
   };
 
   void add(std::span<const float> values);
+  /// Adds `total` values, given how many have each key. The rest are zeros.
+  void add_counts(std::span<const uint32_t> counts, int64_t total);
   void merge(const Histogram& other);
   /// These two restore a histogram from its bins() and zeros().
   void add_to_bin(uint16_t key, int64_t count);

@@ -43,29 +43,55 @@ StatisticsObserver::StatisticsObserver(const ir::Model& model, Statistics& stati
   });
 }
 
+backend::SummaryRequest StatisticsObserver::summary_of(const ir::Function& function,
+                                                       ir::ValueId value) const {
+  const ChannelAxes& axes = functions_.at(&function).axes;
+  const auto axis = axes.find(value);
+  return {histograms_, axis != axes.end() ? std::optional(axis->second) : std::nullopt};
+}
+
+void StatisticsObserver::update(const ir::Function& function, ir::ValueId value,
+                                const backend::Summary& summary,
+                                FunctionRef<void(TensorStatistics&)> add) {
+  if (summary.has_nan) fail(ErrorCode::bad_data, "the tensor '{}' holds NaN", function[value].name);
+  std::unique_lock maps(maps_lock_);
+  TensorStatistics& seen = (*functions_.at(&function).statistics)[value];
+  std::mutex& own_lock = locks_[&seen];
+  maps.unlock();
+  const std::lock_guard lock(own_lock);
+  seen.range.include({summary.low, summary.high});
+  seen.has_infinity |= summary.has_infinity;
+  seen.observations += 1;
+  seen.elements += summary.elements;
+  if (histograms_ && !seen.histogram) seen.histogram.emplace();
+  const std::optional<int> axis = summary_of(function, value).channel_axis;
+  if (axis && !seen.channels && !summary.has_infinity && summary.elements > 0) {
+    seen.channels.emplace(function[value].type.shape[*axis]);
+  }
+  add(seen);
+}
+
 void StatisticsObserver::observe(const ir::Function& function, ir::ValueId value,
                                  const TensorView& tensor) {
   const int64_t count = tensor.shape.count();
   const std::span values(static_cast<const float*>(tensor.data), count);
   const kernels::Extremes found = kernels::find_extremes(values.data(), count);
-  if (found.has_nan) fail(ErrorCode::bad_data, "the tensor '{}' holds NaN", function[value].name);
+  update(function, value, {count, found.min, found.max, found.has_infinity, found.has_nan},
+         [&](TensorStatistics& seen) {
+           if (histograms_) seen.histogram->add(values);
+           const std::optional<int> axis = summary_of(function, value).channel_axis;
+           if (!axis || found.has_infinity || count == 0) return;
+           seen.channels->add(tensor, *axis, std::max(-found.min, found.max));
+         });
+}
 
-  const Watched& watched = functions_.at(&function);
-  std::unique_lock maps(maps_lock_);
-  TensorStatistics& seen = (*watched.statistics)[value];
-  std::mutex& own_lock = locks_[&seen];
-  maps.unlock();
-  const std::lock_guard lock(own_lock);
-  seen.range.include({found.min, found.max});
-  seen.has_infinity |= found.has_infinity;
-  seen.observations += 1;
-  seen.elements += count;
-  if (histograms_) (seen.histogram ? *seen.histogram : seen.histogram.emplace()).add(values);
-
-  const auto axis = watched.axes.find(value);
-  if (axis == watched.axes.end() || found.has_infinity || count == 0) return;
-  if (!seen.channels) seen.channels.emplace(function[value].type.shape[axis->second]);
-  seen.channels->add(tensor, axis->second, std::max(-found.min, found.max));
+void StatisticsObserver::observe_summary(const ir::Function& function, ir::ValueId value,
+                                         const backend::Summary& summary) {
+  update(function, value, summary, [&](TensorStatistics& seen) {
+    if (histograms_) seen.histogram->add_counts(summary.histogram, summary.elements);
+    if (!summary.lows.empty() && !summary.has_infinity)
+      seen.channels->merge(ChannelHistograms(summary));
+  });
 }
 
 }  // namespace russet::analysis

@@ -55,8 +55,16 @@ class StatisticsObserver : public runtime::Observer {
   StatisticsObserver(const ir::Model& model, Statistics& statistics, const Detail& detail = {});
 
   void observe(const ir::Function& function, ir::ValueId value, const TensorView& tensor) override;
+  void observe_summary(const ir::Function& function, ir::ValueId value,
+                       const backend::Summary& summary) override;
+  /// For SessionOptions::summarize.
+  backend::SummaryRequest summary_of(const ir::Function& function, ir::ValueId value) const;
 
  private:
+  /// Calls `add` with the value's statistics, which no other thread has meanwhile.
+  void update(const ir::Function& function, ir::ValueId value, const backend::Summary& summary,
+              FunctionRef<void(TensorStatistics&)> add);
+
   struct Watched {
     FunctionStatistics* statistics;
     ChannelAxes axes;

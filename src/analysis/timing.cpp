@@ -15,8 +15,13 @@ constexpr double kDefaultSeconds = 2;
 constexpr int64_t kFewestRuns = 5;
 
 OpTime label_of(const backend::StepTime& step) {
-  if (step.op == nullptr) return {.type = "(copy)"};
-  return {step.op->name, step.converts ? "(layout)" : step.op->type};
+  using enum backend::StepTime::Site;
+  OpTime label{.type = "(copy)", .on_gpu = step.site == device};
+  if (step.op == nullptr) return label;
+  label.name = step.op->name;
+  label.type = step.converts ? "(layout)" : step.op->type;
+  if (step.site > device) label.type = step.site == to_device ? "(to device)" : "(to host)";
+  return label;
 }
 
 /// By nearest rank.
@@ -47,10 +52,11 @@ void report_latency(std::vector<double>& seconds, BenchReport& report) {
 }
 
 std::vector<OpTime> profile_ops(int64_t runs, FunctionRef<void(const backend::Profiler&)> work) {
-  std::map<std::tuple<const ir::Operation*, bool>, size_t> positions;
+  std::map<std::tuple<const ir::Operation*, bool, backend::StepTime::Site>, size_t> positions;
   std::vector<OpTime> ops;
   work([&](const backend::StepTime& step) {
-    const auto [entry, added] = positions.try_emplace({step.op, step.converts}, ops.size());
+    const auto [entry, added] =
+        positions.try_emplace({step.op, step.converts, step.site}, ops.size());
     if (added) ops.push_back(label_of(step));
     ops[entry->second].seconds += step.seconds;
     ops[entry->second].flops += step.flops;

@@ -40,7 +40,10 @@ CalibrateReport calibrate(const std::string& model, SampleSource& samples,
                            .config = chosen.config},
                           loaded, true);
     const analysis::CalibrationOptions pass = optimize::calibration_for(
-        recipe, api::open_backend({chosen.threads, chosen.function}), chosen.progress);
+        recipe,
+        api::open_backend(
+            {.threads = chosen.threads, .function = chosen.function, .device = chosen.device}),
+        chosen.progress);
     return optimize::detach(analysis::calibrate(loaded, samples, pass), loaded, pass.watch);
   });
 }

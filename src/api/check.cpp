@@ -23,7 +23,10 @@ class Examination {
       : options_(options),
         heartbeat_(options_.progress),
         checker_(options_),
-        session_(api::open_backend({options.threads, options.function, Precision::strict})) {}
+        session_(api::open_backend({.threads = options.threads,
+                                    .function = options.function,
+                                    .precision = Precision::strict,
+                                    .device = options.device})) {}
 
   CheckReport of_model(const std::string& path, SampleSource* samples) && {
     if (language::names_parts(path)) {

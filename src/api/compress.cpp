@@ -89,7 +89,7 @@ class Compression {
         heartbeat_(options_.progress),
         searches_(asks_only_for_agreement(options)),
         output_(output),
-        session_(api::open_backend({.threads = options.threads})),
+        session_(api::open_backend({.threads = options.threads, .device = options.device})),
         parts_(read_programs(model, options_.progress)),
         bundle_(parts_, model, output) {
     api::check_apart_from(output, inputs);

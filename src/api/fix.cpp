@@ -62,9 +62,11 @@ FixReport fix(const std::string& model, SampleSource* samples, const std::string
       at_place({.file = model}, [&] { return original.description.interface_of(common.function); });
   const std::vector<Sample> kept =
       samples != nullptr ? read_all(*samples, interface) : std::vector<Sample>();
-  const rules::RepairOptions repair{chosen.min_confidence, kept,
-                                    api::open_backend({common.threads, common.function}),
-                                    common.progress};
+  const rules::RepairOptions repair{
+      chosen.min_confidence, kept,
+      api::open_backend(
+          {.threads = common.threads, .function = common.function, .device = common.device}),
+      common.progress};
 
   FixReport report;
   at_place({.file = model}, [&] {

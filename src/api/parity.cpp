@@ -53,7 +53,8 @@ ParityReport replay_parity(const std::string& folder, const ReplayOptions& optio
   const Heartbeat heartbeat(chosen.progress);
   require_argument(std::isfinite(chosen.min_snr), "the minimum SNR must be finite, not {}",
                    chosen.min_snr);
-  return parity::replay(folder, api::open_backend({.threads = chosen.threads}), chosen);
+  return parity::replay(
+      folder, api::open_backend({.threads = chosen.threads, .device = chosen.device}), chosen);
 }
 
 }  // namespace russet

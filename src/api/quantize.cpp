@@ -41,7 +41,8 @@ class Quantization {
         options_(options),
         heartbeat_(options_.progress),
         target_(optimize::target_of(options_, output, samples != nullptr)),
-        session_(api::open_backend({options.threads, options.function})) {
+        session_(api::open_backend(
+            {.threads = options.threads, .function = options.function, .device = options.device})) {
     check_package_output(output, path, samples);
     api::check_apart_from(output, {options.config});
     api::check_apart_from(output, options.stats);

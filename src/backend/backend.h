@@ -33,6 +33,8 @@ class Backend {
 
   /// Whether it can compile every version of the op.
   virtual bool supports(std::string_view op_type) const = 0;
+  /// If not, no Subgraph has guesses.
+  virtual bool follows_guesses() const = 0;
   virtual std::unique_ptr<Compiler> make_compiler(const CompilerOptions& options) = 0;
 
   virtual Memory allocate(size_t bytes) = 0;

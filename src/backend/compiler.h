@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct Subgraph {
   std::vector<ir::ValueId> outputs;
   /// Are shown to Hooks::observe, and so are never fused away.
   std::vector<ir::ValueId> observed;
+  /// Observed values that may be shown to Hooks::observe_summary instead.
+  std::map<ir::ValueId, SummaryRequest> summaries;
   /// Inputs that nothing reads afterwards, so that an output may take over their memory.
   std::vector<ir::ValueId> dying;
   /// Guesses, which let one executable serve a cache of any length. The scope's shapes of

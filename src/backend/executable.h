@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "backend/summary.h"
 #include "base/function_ref.h"
 #include "ir/program.h"
 #include "russet/progress.h"
@@ -13,12 +14,15 @@ namespace russet::backend {
 
 /// One step of an executable, timed.
 struct StepTime {
+  enum class Site { processor, device, to_device, to_host };
+
   /// Null for a copy of an input or an output.
   const ir::Operation* op;
   /// Whether the step only changes the layout or the type of what `op` reads.
   bool converts;
   int64_t flops;
   double seconds;
+  Site site = Site::processor;
 };
 
 using Profiler = std::function<void(const StepTime&)>;
@@ -29,6 +33,7 @@ class Journal;
 struct Hooks {
   /// Sees each observed value. Its axes may lie in any order, but it has no gaps.
   FunctionRef<void(ir::ValueId, const TensorView&)> observe;
+  FunctionRef<void(ir::ValueId, const Summary&)> observe_summary;
   /// Gives a new seed for a random op on each call.
   FunctionRef<uint64_t()> next_seed;
   /// These two may be null.

@@ -7,8 +7,11 @@ namespace russet {
 std::string to_json(const BenchReport& report) {
   Json ops = Json::array();
   for (const OpTime& op : report.ops) {
-    ops.push_back(
-        {{"name", op.name}, {"type", op.type}, {"seconds", op.seconds}, {"flops", op.flops}});
+    ops.push_back({{"name", op.name},
+                   {"type", op.type},
+                   {"seconds", op.seconds},
+                   {"flops", op.flops},
+                   {"on_gpu", op.on_gpu}});
   }
   Json json = {
       {"version", kJsonVersion},

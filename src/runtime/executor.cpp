@@ -48,9 +48,14 @@ class Executor::Run {
  private:
   void run_plan(const Plan& plan) {
     const auto observer = [&](ir::ValueId id, const TensorView& tensor) { observe(id, tensor); };
+    const auto summary_observer = [&](ir::ValueId id, const backend::Summary& summary) {
+      if (context_.observer != nullptr)
+        context_.observer->observe_summary(executor_.source_, id, summary);
+    };
     const auto next_seed = [&] { return scramble(++executor_.next_seed_); };
     plan.run(workspace_.scratch, [&](ir::ValueId id) -> Slot& { return slot(id); },
-             {observer, next_seed, context_.progress, context_.profiler, context_.journal});
+             {observer, summary_observer, next_seed, context_.progress, context_.profiler,
+              context_.journal});
   }
 
   void run_cond(const Segment& segment) {
@@ -154,7 +159,7 @@ Executor::Executor(const ir::Function& function, const ir::Function& source,
       source_(source),
       backend_(*options.backend),
       precision_(options.precision),
-      planner_(function, watched, options),
+      planner_(function, source, watched, options),
       next_seed_(scramble(options.seed)) {}
 
 void Executor::run(Workspace& workspace, const RunContext& context) const {

@@ -150,7 +150,8 @@ void FoldingScope::fold(const ir::Operation& op) const {
   for (const ir::ValueId id : op.outputs) results[id] = std::make_shared<Slot>(backend_);
   Buffer scratch(backend_);
   plan.run(scratch, [&](ir::ValueId id) -> Slot& { return *results[id]; },
-           {[](ir::ValueId, const TensorView&) {}, [] { return uint64_t{0}; }});
+           {[](ir::ValueId, const TensorView&) {}, [](ir::ValueId, const backend::Summary&) {},
+            [] { return uint64_t{0}; }});
   for (const auto& [id, slot] : results) {
     contents_[id] =
         Tensor(backend::compute_dtype(type(id).dtype), slot->shape(), slot->data(), slot);

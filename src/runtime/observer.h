@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "backend/summary.h"
 #include "ir/program.h"
 
 namespace russet::runtime {
@@ -21,6 +22,9 @@ class Observer {
   /// gaps: `data` points to count() elements. A value in a loop is seen on each iteration.
   virtual void observe(const ir::Function& function, ir::ValueId value,
                        const TensorView& tensor) = 0;
+  /// A device may call this instead, if the session has SessionOptions::summarize.
+  virtual void observe_summary(const ir::Function& /*function*/, ir::ValueId /*value*/,
+                               const backend::Summary& /*summary*/) {}
 };
 
 }  // namespace russet::runtime

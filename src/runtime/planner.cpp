@@ -34,8 +34,8 @@ bool guesses_right(const Plan& plan, backend::Journal& journal,
 
 }  // namespace
 
-Planner::Planner(const ir::Function& function, const std::vector<ir::ValueId>& watched,
-                 const SessionOptions& options)
+Planner::Planner(const ir::Function& function, const ir::Function& source,
+                 const std::vector<ir::ValueId>& watched, const SessionOptions& options)
     : function_(function),
       uses_(function),
       constants_(function, uses_, options.precision, *options.backend),
@@ -43,9 +43,12 @@ Planner::Planner(const ir::Function& function, const std::vector<ir::ValueId>& w
       watched_(function.values.size()),
       compiler_(options.backend->make_compiler(
           {constants_, uses_, options.precision, options.caching ? &*options.caching : nullptr})) {
-  for (const ir::ValueId id : watched) watched_[id] = true;
+  for (const ir::ValueId id : watched) {
+    watched_[id] = true;
+    if (options.summarize) summaries_[id] = options.summarize(source, id);
+  }
   // An observer would see the values of a wrong guess.
-  if (watched.empty() && !states_of(function).empty()) {
+  if (watched.empty() && options.backend->follows_guesses() && !states_of(function).empty()) {
     loose_inputs_ = masks_of_any_length(function, uses_);
     doubts_ = std::vector<std::atomic<int>>(body_.size());
   }
@@ -153,6 +156,7 @@ std::shared_ptr<const Plan> Planner::make_plan(const Segment& segment, Kind kind
   for (const ir::Operation& op : segment.ops) {
     for (const ir::ValueId id : op.outputs) {
       if (watched_[id]) subgraph.observed.push_back(id);
+      if (summaries_.contains(id)) subgraph.summaries[id] = summaries_.at(id);
     }
     const bool constant = !op.outputs.empty() && constants_.is_constant(op.outputs.front());
     if (!constant && !scope.add_op(op)) subgraph.ops.push_back(&op);

@@ -20,9 +20,9 @@ namespace russet::runtime {
 /// the length of the mask and the pinned contents, and finds out as it runs whether they matter.
 class Planner {
  public:
-  /// `function` and the back end must outlive the planner.
-  Planner(const ir::Function& function, const std::vector<ir::ValueId>& watched,
-          const SessionOptions& options);
+  /// `function` is the runnable form of `source`. It and the back end must outlive the planner.
+  Planner(const ir::Function& function, const ir::Function& source,
+          const std::vector<ir::ValueId>& watched, const SessionOptions& options);
 
   const Segments& body() const { return body_; }
   bool is_watched(ir::ValueId id) const { return watched_[id]; }
@@ -56,6 +56,7 @@ class Planner {
   const FoldingScope constants_;
   const Segments body_;
   std::vector<bool> watched_;
+  std::map<ir::ValueId, backend::SummaryRequest> summaries_;
   std::vector<ir::ValueId> loose_inputs_;
   /// For each segment of the body, if the function guesses: wrong guesses raise it, and right ones
   /// lower it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,8 @@ struct SessionOptions {
   Precision precision = Precision::typed;
   uint64_t seed = 0;
   std::optional<backend::Caching> caching;
+  /// Set if observers need only a summary of each watched value, and says which.
+  std::function<backend::SummaryRequest(const ir::Function&, ir::ValueId)> summarize;
 };
 
 }  // namespace russet::runtime

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gpu/vulkan.h"
+#include "russet/devices.h"
+
+namespace russet::gpu {
+
+/// A physical device.
+struct Adapter {
+  VkPhysicalDevice handle;
+  VkPhysicalDeviceLimits limits;
+  VkPhysicalDeviceMemoryProperties memory;
+  VkDeviceSize largest_allocation;
+  uint32_t queue_family;
+  bool is_portability_subset;
+  /// Differs between any two that cannot share compiled pipelines.
+  std::string driver;
+  DeviceInfo info;
+};
+
+struct Adapters {
+  std::vector<Adapter> all;
+  /// Why there is none.
+  std::string obstacle;
+};
+
+/// Loads Vulkan on the first call, and keeps it for the life of the process.
+const Adapters& adapters();
+
+}  // namespace russet::gpu

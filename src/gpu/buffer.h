@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "gpu/device.h"
+
+namespace russet::gpu {
+
+/// A buffer with memory of its own. There are few: each holds many tensors.
+class Buffer {
+ public:
+  enum class Reach { device, host };
+
+  Buffer(Device& device, int64_t bytes, Reach reach);
+
+  VkBuffer get() const { return buffer_.get(); }
+  int64_t size() const { return size_; }
+  /// Null unless the host can reach it.
+  std::byte* data() const { return data_; }
+
+ private:
+  Owned<VkDeviceMemory, &vkFreeMemory> memory_;
+  Owned<VkBuffer, &vkDestroyBuffer> buffer_;
+  int64_t size_;
+  std::byte* data_ = nullptr;
+};
+
+/// Bytes that never change.
+struct Stored {
+  std::shared_ptr<const Buffer> buffer;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+
+/// Puts constants on the device, many to a buffer. A buffer lasts as long as any of them.
+class ConstantStore {
+ public:
+  explicit ConstantStore(Device& device) : device_(device) {}
+
+  Stored put(std::span<const std::byte> contents);
+  /// Of all the buffers that it has made.
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  Device& device_;
+  std::shared_ptr<const Buffer> latest_;
+  int64_t used_ = 0;
+  int64_t bytes_ = 0;
+};
+
+/// Rounded up to where the next tensor may start.
+int64_t aligned(const Device& device, int64_t bytes);
+
+}  // namespace russet::gpu

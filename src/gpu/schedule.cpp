@@ -1,0 +1,45 @@
+#include "gpu/schedule.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/arithmetic.h"
+#include "base/limits.h"
+
+namespace russet::gpu {
+
+int64_t lay_out_arena(Schedule& schedule) {
+  const auto for_each_in_arena = [&](const Step& step, const auto& visit) {
+    for (const std::optional<RegionId> id : step.inputs) {
+      if (id && schedule.regions[*id].home == Region::Home::arena) visit(*id);
+    }
+    if (schedule.regions[step.result].home == Region::Home::arena) visit(step.result);
+  };
+  std::vector<const Step*> last_user(schedule.regions.size());
+  for (const Step& step : schedule.steps)
+    for_each_in_arena(step, [&](RegionId id) { last_user[id] = &step; });
+
+  // From the start of each live region to its end.
+  std::map<int64_t, int64_t> live;
+  std::vector<bool> is_placed(schedule.regions.size());
+  int64_t size = 0;
+  for (const Step& step : schedule.steps) {
+    for_each_in_arena(step, [&](RegionId id) {
+      if (is_placed[id]) return;
+      is_placed[id] = true;
+      Region& region = schedule.regions[id];
+      for (const auto& [start, end] : live) {
+        if (start - region.offset >= region.bytes) break;
+        region.offset = end;
+      }
+      size = std::max(size, live[region.offset] = checked_add(region.offset, region.bytes));
+    });
+    for_each_in_arena(step, [&](RegionId id) {
+      if (last_user[id] == &step) live.erase(schedule.regions[id].offset);
+    });
+  }
+  check_limit(Limit::tensor_bytes, size, "bytes are needed for one run");
+  return size;
+}
+
+}  // namespace russet::gpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace russet::gpu {
+
+/// Each is the file of that name in shaders/.
+enum class Shader { attention, direct, dots, gather, lines, map, pool, resize, summary, tiles };
+
+/// The SPIR-V of each, in that order.
+std::span<const std::span<const uint32_t>> shader_code();
+
+}  // namespace russet::gpu

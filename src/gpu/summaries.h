@@ -1,0 +1,16 @@
+#pragma once
+
+#include "backend/summary.h"
+#include "gpu/lowering.h"
+
+namespace russet::gpu {
+
+/// Adds the steps that summarize a float tensor. Nothing if the summary would be the larger.
+std::optional<View> summarize(const View& tensor, const backend::SummaryRequest& request,
+                              Lowering& plan);
+
+/// Reads a summary of a tensor of that shape. The result points into `words`, which it changes.
+backend::Summary read_summary(std::byte* words, const Shape& shape,
+                              const backend::SummaryRequest& request);
+
+}  // namespace russet::gpu
