@@ -16,6 +16,9 @@ if(RUSSET_SANITIZE)
   # The soaks watch resident memory, and a sanitizer keeps what is freed.
   list(REMOVE_ITEM folders soak)
 endif()
+if(NOT RUSSET_HAS_GPU)
+  list(REMOVE_ITEM folders gpu)
+endif()
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp ${folder}/*_cases.cpp)
   if(sources)
@@ -29,6 +32,22 @@ endforeach()
 # The cache's tests flush tens of thousands of times, which only memory does quickly.
 if(IS_DIRECTORY /dev/shm)
   set_tests_properties(cache PROPERTIES ENVIRONMENT TEST_TMPDIR=/dev/shm/)
+endif()
+
+if(RUSSET_HAS_GPU)
+  # Any message from Vulkan's validation layers fails the test, and a planted hazard must draw one.
+  # The driver keeps memory to the end, which LeakSanitizer would report.
+  set(validated
+      VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+      VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+      ASAN_OPTIONS=detect_leaks=0)
+  set_tests_properties(gpu PROPERTIES ENVIRONMENT "${validated};GTEST_FILTER=-GpuSoak.*"
+                                      FAIL_REGULAR_EXPRESSION "Validation |VUID-|SYNC-")
+  add_test(NAME gpu_layers COMMAND gpu_test --gtest_also_run_disabled_tests --gtest_filter=*WithoutABarrier)
+  set_tests_properties(gpu_layers PROPERTIES ENVIRONMENT "${validated}" PASS_REGULAR_EXPRESSION SYNC-HAZARD)
+  if(NOT RUSSET_SANITIZE)
+    add_test(NAME gpu_soak COMMAND gpu_test --gtest_filter=GpuSoak.*)
+  endif()
 endif()
 
 # The fuzz targets serve libFuzzer, and a test that replays what it has found.

@@ -10,6 +10,7 @@
 #include "formats/package_writer.h"
 #include "russet/model.h"
 #include "russet/quantize.h"
+#include "support/resident.h"
 #include "support/temp_folder.h"
 #include "support/test_model.h"
 
@@ -42,8 +43,7 @@ using test::random_tensor;
 using test::TestModel;
 
 struct Usage {
-  /// Leaves out the pages of mapped files, which come and go as the system sees fit.
-  int64_t resident_kib = 0;
+  int64_t resident_kib = test::resident_kib();
   int model_mappings = 0;
   size_t descriptors = list_folder("/proc/self/fd").size();
   size_t threads = list_folder("/proc/self/task").size();
@@ -51,10 +51,9 @@ struct Usage {
 
 Usage usage() {
   Usage usage;
-  std::ifstream mappings("/proc/self/smaps");
+  std::ifstream mappings("/proc/self/maps");
   for (std::string line; std::getline(mappings, line);) {
     if (line.find(".mlpackage/") != std::string::npos) ++usage.model_mappings;
-    if (line.starts_with("Anonymous:")) usage.resident_kib += std::stoll(line.substr(10));
   }
   return usage;
 }

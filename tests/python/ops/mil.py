@@ -8,6 +8,7 @@ Converting costs far more than running, so a test of many cases returns them fro
 """
 
 import gc
+import os
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,9 @@ import russet
 
 # Each conversion collects garbage, which is slow while all that was imported has to be searched.
 gc.freeze()
+
+# scripts/test_long runs these tests on a GPU too.
+DEVICE = os.environ.get("RUSSET_TEST_DEVICE", "cpu")
 
 
 def save(build, inputs, path, target):
@@ -62,7 +66,9 @@ def run(build, *, target="iOS18", precision="typed", threads=1, **inputs):
         text = path / "Data/com.apple.CoreML/model.mil"
         text.write_text(russet.inspect_mil(path))
         outputs, again = (
-            russet.Model(source, threads=threads, precision=precision).predict(arrays)
+            russet.Model(source, threads=threads, precision=precision, device=DEVICE).predict(
+                arrays
+            )
             for source in (path, text)
         )
     np.testing.assert_equal(again, outputs, err_msg="the model's MIL text gives other results")
