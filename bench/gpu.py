@@ -99,8 +99,8 @@ def time_network(name: str, args: Namespace) -> Row:
         return network(*(torch.from_numpy(x).to(args.torch_device) for x in sample.values())).cpu()
 
     with russet.Model(artifacts.package(), device=args.device) as model:
-        contenders = {"Russet": partial(model.predict, sample), "PyTorch": run_torch}
-        return race(name, contenders, args.rounds)
+        run_russet = partial(model.predict, sample)
+        return race(name, {"Russet": run_russet, "PyTorch": run_torch}, args.rounds)
 
 
 def time_decoding(args: Namespace) -> Row:

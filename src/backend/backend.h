@@ -33,7 +33,7 @@ class Backend {
 
   /// Whether it can compile every version of the op.
   virtual bool supports(std::string_view op_type) const = 0;
-  /// If not, no Subgraph has guesses.
+  /// If not, no Subgraph has guesses, and positions in states are known when it is planned.
   virtual bool follows_guesses() const = 0;
   virtual std::unique_ptr<Compiler> make_compiler(const CompilerOptions& options) = 0;
 

@@ -39,7 +39,7 @@ Planner::Planner(const ir::Function& function, const ir::Function& source,
     : function_(function),
       uses_(function),
       constants_(function, uses_, options.precision, *options.backend),
-      body_(cut_into_segments(constants_, uses_)),
+      body_(cut_into_segments(constants_, uses_, !options.backend->follows_guesses())),
       watched_(function.values.size()),
       compiler_(options.backend->make_compiler(
           {constants_, uses_, options.precision, options.caching ? &*options.caching : nullptr})) {

@@ -17,8 +17,9 @@ bool lies_in(std::span<const ir::Operation> ops, const ir::Operation* op) {
 }
 
 /// The function's integer inputs from which, with constants and shapes, some op's shape is
-/// computed.
-std::unordered_set<ir::ValueId> inputs_that_decide_shapes(const ops::Scope& constants) {
+/// computed; or with `pins_positions`, where a part is updated.
+std::unordered_set<ir::ValueId> inputs_that_decide_shapes(const ops::Scope& constants,
+                                                          bool pins_positions) {
   const ir::Function& function = constants.function();
   std::unordered_set<ir::ValueId> knowable;
   for (const ir::ValueId id : function.body.inputs) {
@@ -39,8 +40,10 @@ std::unordered_set<ir::ValueId> inputs_that_decide_shapes(const ops::Scope& cons
     const bool decides = std::any_of(op->outputs.begin(), op->outputs.end(),
                                      [&](ir::ValueId id) { return deciding.contains(id); });
     ops::for_each_input(function, *op, [&](ir::ValueId id, const ops::Parameter& parameter) {
-      const bool needed =
-          parameter.needed_to_plan() || (decides && parameter.need == ops::Need::data);
+      const bool is_position =
+          op->type == "slice_update" && (parameter.name == "begin" || parameter.name == "end");
+      const bool needed = parameter.needed_to_plan() || (pins_positions && is_position) ||
+                          (decides && parameter.need == ops::Need::data);
       if (needed && knowable.contains(id)) deciding.insert(id);
     });
   }
@@ -53,10 +56,11 @@ std::unordered_set<ir::ValueId> inputs_that_decide_shapes(const ops::Scope& cons
 
 class Cutter {
  public:
-  Cutter(const ops::Scope& constants, const ir::UseDef& uses) : constants_(constants), uses_(uses) {
+  Cutter(const ops::Scope& constants, const ir::UseDef& uses, bool pins_positions)
+      : constants_(constants), uses_(uses) {
     // A cut would turn each view of a state that crosses it into a copy.
     if (!states_of(constants.function()).empty())
-      always_pinned_ = inputs_that_decide_shapes(constants);
+      always_pinned_ = inputs_that_decide_shapes(constants, pins_positions);
   }
 
   /// `owns_inputs` says whether the slots of the block's inputs are its own to reuse.
@@ -177,8 +181,9 @@ class Cutter {
 
 }  // namespace
 
-Segments cut_into_segments(const ops::Scope& constants, const ir::UseDef& uses) {
-  return Cutter(constants, uses).cut(constants.function().body, false);
+Segments cut_into_segments(const ops::Scope& constants, const ir::UseDef& uses,
+                           bool pins_positions) {
+  return Cutter(constants, uses, pins_positions).cut(constants.function().body, false);
 }
 
 bool is_foldable(const ops::Scope& scope, const ir::Operation& op,

@@ -35,7 +35,9 @@ struct Segment {
 };
 
 /// Cuts a function's body into segments. `constants` says which values never need computing.
-Segments cut_into_segments(const ops::Scope& constants, const ir::UseDef& uses);
+/// With `pins_positions`, a stateful function's plans also know where its slices are updated.
+Segments cut_into_segments(const ops::Scope& constants, const ir::UseDef& uses,
+                           bool pins_positions = false);
 
 /// Whether the op's outputs can be computed once the values that satisfy `is_known` have been.
 bool is_foldable(const ops::Scope& scope, const ir::Operation& op,
