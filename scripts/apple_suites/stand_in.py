@@ -47,6 +47,7 @@ class CallCounter:
     def check_models(self) -> None:
         """From now on, adds to `alarms` each rule that says a loaded model would not load."""
         import russet
+        from russet.coremltools._compiled import source_of
         from russet.coremltools._proxy import ModelProxy
 
         load = ModelProxy.__init__
@@ -54,7 +55,7 @@ class CallCounter:
         def load_and_check(proxy: ModelProxy, path: str, *args: Any) -> None:
             load(proxy, path, *args)
             try:
-                findings = russet.check(path).findings
+                findings = russet.check(source_of(path)).findings
             except russet.Error:
                 self.alarms.add("error unreadable")
                 return

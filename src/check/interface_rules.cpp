@@ -203,7 +203,8 @@ Matches flexible_limits(const Stage& stage) {
     for (const FeatureDescription& input : interface.inputs) {
       if (input.enumerated_shapes.size() > 1) counts.insert(input.enumerated_shapes.size());
     }
-    if (counts.size() < 2) continue;
+    // Apple's tests run an older NeuralNetwork with several.
+    if (counts.size() < 2 || !is_program) continue;
     if (stage.model.specification_version < version_of(ir::Opset::ios18)) {
       matches.push_back({medium, "several inputs have enumerated shapes, which needs iOS18"});
     } else if (*counts.begin() != *counts.rbegin()) {

@@ -70,8 +70,8 @@ void connect(std::vector<Part>& parts, const backend::Subgraph& whole) {
 class Parts final : public backend::Executable {
  public:
   Parts(Context& context, backend::Compiler& host, const ops::Scope& scope,
-        const backend::Subgraph& whole, std::vector<Part> parts) {
-    for (auto& [is_on_device, subgraph] : parts) {
+        const backend::Subgraph& whole, const std::vector<Part>& parts) {
+    for (auto [is_on_device, subgraph] : parts) {
       subgraph.summaries = whole.summaries;
       subgraph.progress = whole.progress;
       parts_.push_back(is_on_device ? make_executable(context, scope, subgraph)
@@ -125,7 +125,7 @@ std::unique_ptr<backend::Executable> compile_in_parts(Context& context, backend:
       subgraph.inputs.empty() ? std::vector<Part>() : cut_by_side(context, scope, subgraph);
   if (std::ranges::none_of(parts, &Part::is_on_device)) return host.compile(scope, subgraph);
   connect(parts, subgraph);
-  return std::make_unique<Parts>(context, host, scope, subgraph, std::move(parts));
+  return std::make_unique<Parts>(context, host, scope, subgraph, parts);
 }
 
 }  // namespace russet::gpu

@@ -38,12 +38,15 @@ def compile_model(model: Any, destination_path: str | None = None) -> str:
     import coremltools
 
     if destination_path is not None and Path(destination_path).suffix != ".mlmodelc":
-        raise Error(f"the destination must end in .mlmodelc, unlike {destination_path}")
+        raise Error(f"{destination_path} must have the .mlmodelc file extension.")
     if isinstance(model, coremltools.proto.Model_pb2.Model):
         folder = TemporaryFolder(".mlmodelc")
         Path(folder.path, f"{STEM}.mlmodel").write_bytes(model.SerializeToString())
     elif not isinstance(model, str):
-        raise TypeError("give a spec or a path; an MLModel has get_compiled_model_path()")
+        raise TypeError(
+            "a loaded model has already been compiled. Give a spec or a path, or call its "
+            "get_compiled_model_path()"
+        )
     elif Path(model).suffix in (".mlmodel", ".mlpackage"):
         folder = stand_in_for(model)
     else:
