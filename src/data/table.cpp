@@ -172,10 +172,30 @@ std::optional<Cells> Table::next() {
                               cells->size(), width_),
                   {.file = place()});
     }
+    if (has_decimal_commas()) check_notation(*cells);
     cells->resize(width_);
     return cells;
   }
   return std::nullopt;
+}
+
+void Table::check_notation(const Cells& cells) {
+  constexpr std::string_view kDigits = "0123456789";
+  for (const std::string& cell : cells) {
+    const std::string_view size = std::string_view(cell).substr(cell.starts_with('-') ? 1 : 0);
+    const size_t mark = size.find_first_not_of(kDigits);
+    if (mark == 0 || mark == std::string_view::npos || mark != size.find_last_not_of(kDigits))
+      continue;
+    if (size[mark] == ',') seen_with_comma_ = cell;
+    if (size[mark] == '.' && mark <= 3 && size[0] != '0' && size.size() == mark + 4)
+      seen_with_thousands_ = cell;
+  }
+  if (seen_with_comma_.empty() || seen_with_thousands_.empty()) return;
+  throw Error(ErrorCode::bad_data,
+              fmt::format("'{}' has a decimal comma, so the point in '{}' may mark thousands; "
+                          "write numbers one way, without such marks",
+                          seen_with_comma_, seen_with_thousands_),
+              {.file = place()});
 }
 
 std::string Table::place() const { return fmt::format("{}:{}", path_, line_); }

@@ -39,6 +39,8 @@ class Table {
   void find_first_row();
   void gather_keys();
   Cells take_object();
+  /// Throws once the table has had both a decimal comma and a point that may mark thousands.
+  void check_notation(const Cells& cells);
 
   struct Position {
     std::string_view rest;
@@ -56,6 +58,8 @@ class Table {
   Position start_;
   Position position_;
   int64_t line_ = 0;
+  std::string seen_with_comma_;
+  std::string seen_with_thousands_;
 };
 
 }  // namespace russet::data

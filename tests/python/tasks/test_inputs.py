@@ -62,6 +62,7 @@ def test_a_threshold_beside_a_photo(tmp_path):
     [
         ("t.csv", "a,b\n1.5,2\n-3,4e1\n"),
         ("t.CSV", "\ufeffSales, by month\r\n\r\nid;B;A;\r\n7;2;1,5;\r\n;;;\r\n8; 40 ;-3;\r\n"),
+        ("t.csv", "a;b\n1.500;2\n-3;40.000\n"),
         ("t.tsv", 'a\tb\tnote\n"1.5"\t+2\t"two\nlines"\n-3\t40'),
         ("t.jsonl", '{"a": 1.5, "b": [2]}\n\n{"b": "40", "a": -3, "c": {}}\n'),
     ],
@@ -82,6 +83,10 @@ def test_tables_as_people_save_them(tmp_path, name, text):
         ("x,x\n1,2\n", "two columns are called 'x'"),
         ("x,y\n1,2\n\n,2\n", r"t\.csv:4: the cell for the input 'x' is empty"),
         ('x\n"1,234"\n', r"t\.csv:2: .*takes 1 number, but is given 2"),
+        (
+            "x;y\n28.800;8\n1;7,5\n",
+            r"t\.csv:3: '7,5' has a decimal comma, so the point in '28.800'",
+        ),
         ("x\n12%\n", "'12%', for the input 'x', is neither plain numbers nor a file"),
     ],
 )
