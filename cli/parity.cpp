@@ -7,6 +7,7 @@
 #include "command.h"
 #include "options.h"
 #include "progress_line.h"
+#include "russet/error.h"
 #include "terminal.h"
 
 namespace russet::cli {

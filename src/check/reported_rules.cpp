@@ -4,6 +4,7 @@
 
 #include "check/rule.h"
 #include "ir/image.h"
+#include "ops/registry.h"
 #include "ops/window.h"
 
 namespace russet::rules {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backend/journal.h"
+#include "base/arithmetic.h"
 #include "base/convert.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backend/backend.h"
+#include "base/arithmetic.h"
 #include "base/convert.h"
 #include "base/fail.h"
 #include "base/report_progress.h"

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "base/aligned_buffer.h"
+#include "base/arithmetic.h"
 #include "base/convert.h"
 #include "gpu/bindings.h"
 #include "gpu/executable.h"

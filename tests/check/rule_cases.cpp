@@ -23,6 +23,12 @@ ir::Model stateful(Draft& m, DType dtype, int64_t width, bool constant) {
   return m.finish({m.op("add", {{"x", {x}}, {"y", {stored}}})});
 }
 
+ir::Model padded(Draft& m, const char* mode, const std::vector<int32_t>& amounts) {
+  const ValueId x = m.input(fp16, {2, 3, 4, 5});
+  return m.finish(
+      {m.op("pad", {{"x", {x}}, {"pad", {m.ints(amounts)}}, {"mode", {m->text(mode)}}})});
+}
+
 namespace {
 
 Interface& interface_of(ir::Model& model) { return model.description.interfaces[0]; }
@@ -46,12 +52,6 @@ ir::Model scaled_weight(Draft& m, ValueId data, const Tensor& scale) {
 ir::Model gather(Draft& m, int32_t index) {
   const ValueId indices = m.input(Tensor::of({2}, {0, index}), "i");
   return m.finish({m.op("gather", {{"x", {m.input(fp16, {5, 2})}}, {"indices", {indices}}})});
-}
-
-ir::Model padded(Draft& m, const char* mode, const std::vector<int32_t>& amounts) {
-  const ValueId x = m.input(fp16, {2, 3, 4, 5});
-  return m.finish(
-      {m.op("pad", {{"x", {x}}, {"pad", {m.ints(amounts)}}, {"mode", {m->text(mode)}}})});
 }
 
 ir::Model product(Draft& m, const Shape& x, const Shape& y) {
@@ -520,5 +520,7 @@ std::vector<Case> all_cases() {
   cases.insert(cases.end(), std::begin(kValidationCases), std::end(kValidationCases));
   return cases;
 }
+
+std::span<const Case> validation_cases() { return kValidationCases; }
 
 }  // namespace russet::rules

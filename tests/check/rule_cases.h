@@ -44,8 +44,11 @@ struct Case {
 Tensor halves(std::initializer_list<float> values);
 ir::Model relu(Draft& m, DType dtype = fp16);
 ir::Model stateful(Draft& m, DType dtype, int64_t width, bool constant = false);
+ir::Model padded(Draft& m, const char* mode, const std::vector<int32_t>& amounts);
 
 /// For each rule, a model that triggers it and a near miss.
 std::vector<Case> all_cases();
+/// Those of the validator's rules.
+std::span<const Case> validation_cases();
 
 }  // namespace russet::rules

@@ -55,7 +55,7 @@ TEST(Rules, EachMatchesItsTriggerAndNotItsNearMiss) {
 }
 
 TEST(Rules, EachOfTheValidatorsIsBrokenAlone) {
-  for (const Case& each : kValidationCases) {
+  for (const Case& each : validation_cases()) {
     for (const bool triggers : {true, false}) {
       Draft draft;
       std::set<std::string> broken;

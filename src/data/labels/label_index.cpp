@@ -1,6 +1,7 @@
 #include "data/labels/label_index.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/fail.h"
 #include "base/paths.h"

@@ -11,6 +11,7 @@
 #include "ir/stages.h"
 #include "ops/builder.h"
 #include "ops/traits.h"
+#include "optimize/activations/activation_sites.h"
 #include "optimize/ranges/activation_ranges.h"
 #include "optimize/ranges/closing_range.h"
 #include "optimize/ranges/noise_model.h"
