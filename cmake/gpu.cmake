@@ -15,6 +15,17 @@ file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS ${gpu}/*.cpp)
 list(REMOVE_ITEM gpu_sources ${gpu}/absent.cpp)
 file(GLOB shaders CONFIGURE_DEPENDS ${gpu}/shaders/*.comp)
 file(GLOB shader_parts CONFIGURE_DEPENDS ${gpu}/shaders/*.glsl ${gpu}/shaders/*.h)
+
+# Cooperative matrices came after Debian 12's shader compiler and headers.
+execute_process(COMMAND ${GLSLC} --target-env=vulkan1.2 ${gpu}/shaders/cooperative.comp -o -
+                RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
+file(STRINGS ${VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h declared REGEX "define VK_KHR_cooperative_matrix")
+if(declared AND NOT refused)
+  target_compile_definitions(russet PRIVATE RUSSET_COOPERATIVE_MATRICES)
+else()
+  list(REMOVE_ITEM shaders ${gpu}/shaders/cooperative.comp)
+endif()
+
 foreach(shader IN LISTS shaders)
   get_filename_component(name ${shader} NAME)
   add_custom_command(

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <exception>
-#include <functional>
 #include <utility>
 
 #include "base/fail.h"
@@ -37,7 +36,7 @@ class BothObservers : public runtime::Observer {
     first_.observe(function, value, tensor);
     if (second_ != nullptr) second_->observe(function, value, tensor);
   }
-  /// There are summaries only if there is no second.
+  /// The second has asked for sums that stay on the device, if for anything.
   void observe_summary(const ir::Function& function, ir::ValueId value,
                        const backend::Summary& summary) override {
     first_.observe_summary(function, value, summary);
@@ -94,8 +93,12 @@ Calibration calibrate(const ir::Model& model, SampleSource& samples,
   StatisticsObserver statistics(model, result.statistics, options.detail);
   BothObservers observer(statistics, options.observer);
   runtime::SessionOptions session = options.model;
-  if (options.observer == nullptr)
-    session.summarize = std::bind_front(&StatisticsObserver::summary_of, &statistics);
+  session.summarize = [&](const ir::Function& function, ir::ValueId value) {
+    backend::SummaryRequest request = statistics.summary_of(function, value);
+    const bool is_enough = options.observer == nullptr ||
+                           options.observer->can_do_with_summary(function, value, request);
+    return is_enough ? std::optional(request) : std::nullopt;
+  };
   SampleRunner runner(model, session, options.watch);
   ThreadPool& pool = options.model.backend->pool();
   // The choice changes no result.

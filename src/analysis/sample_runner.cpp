@@ -64,9 +64,9 @@ Features inputs_for(const Interface& interface, Features inputs, const Descripti
 }
 
 /// The session's states, as copies of those in `carried` that match them, or else zeros.
-runtime::States resume(const runtime::Session& session, const runtime::States& carried) {
+runtime::States resume(const runtime::Session& session, const runtime::States::Tensors& carried) {
   runtime::States states = session.make_states();
-  for (auto& [name, contents] : states) {
+  for (auto& [name, contents] : states.edit()) {
     const auto found = carried.find(name);
     if (found != carried.end() && found->second.shape() == contents.shape()) {
       convert(found->second.view(), contents.mutable_view());
@@ -113,14 +113,14 @@ OutputsByFunction SampleRunner::run(const Sample& sample, runtime::Observer* obs
   }
 
   OutputsByFunction outputs;
-  runtime::States updated;
+  runtime::States::Tensors updated;
   const Description& description = model_.description;
   for (const Interface* interface : functions_for(inputs, description, options_)) {
     const runtime::Session& session = session_of(*interface);
     runtime::States states = resume(session, states_);
     outputs[interface->function] = run_named(session, inputs_for(*interface, inputs, description),
                                              {&states, observer, &between_ops}, sample.name);
-    updated.merge(states);
+    updated.merge(states.edit());
     for (const auto& [input, output] : sample.carried) {
       const Features& given = outputs[interface->function];
       if (const auto found = given.find(output); found != given.end())

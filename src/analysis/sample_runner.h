@@ -45,7 +45,7 @@ class SampleRunner {
   /// By function, each made when it is first needed.
   std::map<std::string, runtime::Session> sessions_;
   /// Functions share a state of one name, as those that fill a cache and decode from it do.
-  runtime::States states_;
+  runtime::States::Tensors states_;
   /// The latest outputs that go back in, by the name of their input.
   Features carried_;
 };

@@ -16,11 +16,11 @@ namespace russet {
 
 struct State::Impl {
   runtime::States contents;
-  Tensor& named(std::string_view name) {
-    const auto found = contents.find(name);
-    if (found != contents.end()) return found->second;
+  const Tensor& named(std::string_view name) const {
+    const auto found = contents.tensors().find(name);
+    if (found != contents.tensors().end()) return found->second;
     std::vector<std::string_view> names;
-    for (const auto& entry : contents) names.push_back(entry.first);
+    for (const auto& entry : contents.tensors()) names.push_back(entry.first);
     fail(ErrorCode::bad_argument, "there is no state '{}'; {}", name, suggest(name, names));
   }
 };
@@ -35,7 +35,7 @@ Tensor State::read(std::string_view name) const {
 }
 
 void State::write(std::string_view name, const TensorView& value) {
-  Tensor& state = impl_->named(name);
+  const Tensor& state = impl_->named(name);
   if (value.shape != state.shape()) {
     fail(ErrorCode::bad_data, "the state '{}' has the shape {}, but is given {}", name,
          state.shape(), value.shape);
@@ -43,22 +43,17 @@ void State::write(std::string_view name, const TensorView& value) {
   // Converted apart, so that a failure leaves the state as it was.
   Tensor stored(state.dtype(), state.shape());
   convert(value, stored.mutable_view());
-  state = std::move(stored);
+  impl_->contents.edit().find(name)->second = std::move(stored);
 }
 
 State State::copy() const {
   auto copied = std::make_unique<Impl>();
-  for (const auto& [name, contents] : impl_->contents)
-    copied->contents.emplace(name, Tensor::copy_of(contents.view()));
+  for (const auto& [name, contents] : impl_->contents.tensors())
+    copied->contents.edit().emplace(name, Tensor::copy_of(contents.view()));
   return State(std::move(copied));
 }
 
-void State::clear() {
-  for (auto& entry : impl_->contents) {
-    const std::span<std::byte> bytes = entry.second.mutable_bytes();
-    std::fill(bytes.begin(), bytes.end(), std::byte{0});
-  }
-}
+void State::clear() { impl_->contents.fill_with_zeros(); }
 
 struct Model::Impl {
   Impl(const std::string& path, const ModelOptions& options, const ProgressCallback& progress)

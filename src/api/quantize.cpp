@@ -107,9 +107,8 @@ class Quantization {
   }
 
   optimize::Rewritten rewrite(const ir::Model& original, const ir::Model& model) {
-    optimize::Hessians hessians = at_place({.file = path_}, [&] {
-      return optimize::Hessians(model, recipe_, session_.backend->pool());
-    });
+    optimize::Hessians hessians = at_place(
+        {.file = path_}, [&] { return optimize::Hessians(model, recipe_, *session_.backend); });
     const bool calibrates =
         options_.stats.empty() && (recipe_.has(Step::activations) || !hessians.is_empty());
     saw_samples_ = calibrates || !options_.stats.empty();

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "backend/compiler.h"
+#include "backend/outer_sum.h"
 #include "base/thread_pool.h"
 #include "russet/tensor.h"
 
@@ -33,8 +34,8 @@ class Backend {
 
   /// Whether it can compile every version of the op.
   virtual bool supports(std::string_view op_type) const = 0;
-  /// If not, no Subgraph has guesses, and positions in states are known when it is planned.
-  virtual bool follows_guesses() const = 0;
+  /// Whether the positions at which states are updated must be known or guessed when it plans.
+  virtual bool pins_positions() const { return false; }
   virtual std::unique_ptr<Compiler> make_compiler(const CompilerOptions& options) = 0;
 
   virtual Memory allocate(size_t bytes) = 0;
@@ -42,6 +43,11 @@ class Backend {
   virtual void copy(const TensorView& from, const MutableTensorView& to) = 0;
   /// Rounds each value, in place, to the nearest that fp16 holds.
   virtual void round_to_half(float* values, int64_t count) = 0;
+
+  /// Zeros. Null if such a sum is better kept on the host.
+  virtual std::unique_ptr<OuterSum> make_outer_sum(int64_t /*rows*/, int64_t /*columns*/) {
+    return nullptr;
+  }
 
   /// The host's threads, which work beside the runs shares with them.
   virtual ThreadPool& pool() = 0;

@@ -17,6 +17,8 @@ int64_t bytes_of(const MutableTensorView& view) {
 void Journal::overwrite(const MutableTensorView& state, const MutableTensorView& region,
                         const TensorView& contents) {
   if (region.shape.count() == 0) return;
+  if (const auto found = mirrors_->find(state.data); found != mirrors_->end())
+    found->second->is_current = false;
   if (Tally& tally = tally_of(state.data); !tally.is_whole) {
     // A loop may write without end. One copy of the whole state covers all later writes.
     tally.bytes += bytes_of(region) + int64_t{sizeof(Entry)};
@@ -33,6 +35,7 @@ size_t Journal::checkpoint() {
 }
 
 void Journal::roll_back(size_t checkpoint) {
+  if (entries_.size() > checkpoint) outdate(*mirrors_);
   for (; entries_.size() > checkpoint; entries_.pop_back()) {
     const auto& [region, offset] = entries_.back();
     convert(TensorView::row_major(&saved_[offset], region.dtype, region.shape), region);

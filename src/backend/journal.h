@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/mirrors.h"
 
 namespace russet::backend {
 
@@ -12,6 +13,10 @@ namespace russet::backend {
 class Journal {
  public:
   explicit Journal(Backend& backend) : backend_(backend) {}
+
+  /// Names the copies of the next run's states, which each write and each undoing leave behind.
+  void use_mirrors(Mirrors* mirrors) { mirrors_ = mirrors; }
+  Mirrors& mirrors() const { return *mirrors_; }
 
   /// Copies `contents` over `region`, which is a part of `state`, converting them.
   void overwrite(const MutableTensorView& state, const MutableTensorView& region,
@@ -40,6 +45,7 @@ class Journal {
   void save(const MutableTensorView& region);
 
   Backend& backend_;
+  Mirrors* mirrors_ = nullptr;
   std::vector<Entry> entries_;
   std::vector<Tally> tallies_;
   std::vector<std::byte> saved_;

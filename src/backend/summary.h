@@ -3,6 +3,9 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
+
+#include "backend/outer_sum.h"
 
 namespace russet::backend {
 
@@ -10,6 +13,8 @@ namespace russet::backend {
 struct SummaryRequest {
   bool histogram = false;
   std::optional<int> channel_axis;
+  /// If a summary is sent, each of these has gained x x^T for the tensor's vectors along an axis.
+  std::vector<std::pair<int, OuterSum*>> squares;
 };
 
 /// What a device may send in place of a tensor. Every range holds zero, and only finite elements.

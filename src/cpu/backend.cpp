@@ -40,7 +40,6 @@ class Processor final : public backend::Backend {
  public:
   explicit Processor(int threads) : pool_(threads) {}
 
-  bool follows_guesses() const override { return true; }
   bool supports(std::string_view op_type) const override {
     return find_binding(op_type) != nullptr;
   }

@@ -7,11 +7,13 @@
 
 #include "cpu/frame.h"
 #include "cpu/layout.h"
-#include "cpu/strided_view.h"
 #include "ir/use_def.h"
 #include "ops/call.h"
+#include "ops/strided_view.h"
 
 namespace russet::cpu {
+
+using ops::StridedView;
 
 /// Who narrows an output to its declared type: rounds floats as Lowering::rounds() says, and wraps
 /// integers to their width. The plan does it in a second pass.

@@ -10,28 +10,13 @@
 namespace russet::gpu {
 namespace {
 
-/// Vulkan's lists are asked for twice: for their length, and for their items.
-template <typename Item, typename Ask>
-std::vector<Item> listed(const Ask& ask) {
-  uint32_t count = 0;
-  ask(&count, static_cast<Item*>(nullptr));
-  std::vector<Item> items(count);
-  ask(&count, items.data());
-  items.resize(count);
-  return items;
-}
-
-bool has_extension(const std::vector<VkExtensionProperties>& all, std::string_view name) {
-  return std::ranges::any_of(all, [&](const auto& each) { return each.extensionName == name; });
-}
-
 std::string kind_of(VkPhysicalDeviceType type) {
   if (type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return "discrete";
   if (type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU) return "integrated";
   return type == VK_PHYSICAL_DEVICE_TYPE_CPU ? "software" : "virtual";
 }
 
-Adapter describe(VkPhysicalDevice handle, size_t number) {
+Adapter describe(VkInstance instance, VkPhysicalDevice handle, size_t number) {
   VkPhysicalDeviceMaintenance3Properties sizes{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
   VkPhysicalDeviceSubgroupProperties subgroups{
@@ -47,9 +32,12 @@ Adapter describe(VkPhysicalDevice handle, size_t number) {
       families, [](const auto& family) { return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; });
   const auto extensions = listed<VkExtensionProperties>(
       [&](auto... list) { vkEnumerateDeviceExtensionProperties(handle, nullptr, list...); });
+  // Past 65,535 turns lavapipe ends a thread's loops, and goes on without a word.
+  const bool is_software = all.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
   Adapter adapter{.handle = handle,
                   .limits = limits,
                   .largest_allocation = sizes.maxMemoryAllocationSize,
+                  .most_loop_turns = is_software ? 60'000 : INT64_MAX,
                   .queue_family = static_cast<uint32_t>(computes - families.begin()),
                   .is_portability_subset = has_extension(extensions, "VK_KHR_portability_subset"),
                   .driver = fmt::format("{:x}:{:x}, driver {:x}, {:02x}", all.properties.vendorID,
@@ -57,6 +45,10 @@ Adapter describe(VkPhysicalDevice handle, size_t number) {
                                         fmt::join(all.properties.pipelineCacheUUID, "")),
                   .info = {fmt::format("gpu:{}", number), all.properties.deviceName,
                            kind_of(all.properties.deviceType)}};
+  if (all.properties.apiVersion >= VK_API_VERSION_1_3 &&
+      has_extension(extensions, kCooperativeExtension)) {
+    adapter.matrices = find_cooperative_matrices(instance, handle, limits, subgroups.subgroupSize);
+  }
   vkGetPhysicalDeviceMemoryProperties(handle, &adapter.memory);
   for (const VkMemoryHeap& heap :
        std::span(adapter.memory.memoryHeaps, adapter.memory.memoryHeapCount)) {
@@ -81,7 +73,7 @@ Adapters find_adapters() {
   if (!load_loader_functions()) return {.obstacle = "Vulkan's loader is not installed"};
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pEngineName = "Russet",
-                                      .apiVersion = VK_API_VERSION_1_2};
+                                      .apiVersion = VK_API_VERSION_1_3};
   VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                             .pApplicationInfo = &application};
   // MoltenVK is listed only for those who ask.
@@ -103,7 +95,7 @@ Adapters find_adapters() {
   Adapters found;
   for (VkPhysicalDevice handle : listed<VkPhysicalDevice>(
            [&](auto... list) { vkEnumeratePhysicalDevices(instance, list...); })) {
-    found.all.push_back(describe(handle, found.all.size()));
+    found.all.push_back(describe(instance, handle, found.all.size()));
   }
   if (found.all.empty()) found.obstacle = "Vulkan's drivers find no device";
   return found;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/vulkan.h"
+#include "gpu/cooperative.h"
 #include "russet/devices.h"
 
 namespace russet::gpu {
@@ -14,11 +14,14 @@ struct Adapter {
   VkPhysicalDeviceLimits limits;
   VkPhysicalDeviceMemoryProperties memory;
   VkDeviceSize largest_allocation;
+  /// How often all the loops of one thread may go round.
+  int64_t most_loop_turns;
   uint32_t queue_family;
   bool is_portability_subset;
   /// Differs between any two that cannot share compiled pipelines.
   std::string driver;
   DeviceInfo info;
+  std::optional<CooperativeMatrices> matrices;
 };
 
 struct Adapters {

@@ -1,5 +1,6 @@
 #include "gpu/backend.h"
 
+#include "gpu/outer_sum.h"
 #include "gpu/parts.h"
 
 namespace russet::gpu {
@@ -34,8 +35,7 @@ class DeviceBackend final : public backend::Backend {
   DeviceBackend(std::shared_ptr<Device> device, std::shared_ptr<backend::Backend> host)
       : device_(std::move(device)), host_(std::move(host)) {}
 
-  /// Recorded commands fit only the shapes and the positions that they were made for.
-  bool follows_guesses() const override { return false; }
+  bool pins_positions() const override { return true; }
   bool supports(std::string_view op_type) const override { return host_->supports(op_type); }
   std::unique_ptr<backend::Compiler> make_compiler(
       const backend::CompilerOptions& options) override {
@@ -45,6 +45,11 @@ class DeviceBackend final : public backend::Backend {
   backend::Memory allocate(size_t bytes) override { return host_->allocate(bytes); }
   void copy(const TensorView& from, const MutableTensorView& to) override { host_->copy(from, to); }
   void round_to_half(float* values, int64_t count) override { host_->round_to_half(values, count); }
+  std::unique_ptr<backend::OuterSum> make_outer_sum(int64_t rows, int64_t columns) override {
+    return DeviceSum::fits(*device_, rows, columns)
+               ? std::make_unique<DeviceSum>(device_, rows, columns)
+               : nullptr;
+  }
   ThreadPool& pool() override { return host_->pool(); }
 
  private:

@@ -18,15 +18,19 @@ struct Binding {
 };
 
 std::span<const Binding> product_bindings();
+std::span<const Binding> attention_bindings();
 std::span<const Binding> line_bindings();
 std::span<const Binding> movement_bindings();
 std::span<const Binding> sampling_bindings();
 
-/// Whether the device can run the op, on tensors of these sizes.
-bool can_bind(const ops::Call& call, const Context& context);
+/// Whether the device can run the op, on tensors of these sizes. The host has the `guessed` values.
+bool can_bind(const ops::Call& call, const Context& context, const std::set<ir::ValueId>& guessed);
 /// Whether it computes nothing, and so is not worth a crossing by itself.
 bool only_moves(const ir::Operation& op);
 void bind_op(const ops::Call& call, Lowering& plan);
+
+/// If the op rearranges a moving view, or slices by guessed bounds, makes its result a moving view.
+bool bind_as_moving_view(const ops::Call& call, Lowering& plan);
 
 bool has_float_x(const ops::Call& call);
 

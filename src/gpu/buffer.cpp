@@ -24,7 +24,8 @@ uint32_t memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t al
 
 }  // namespace
 
-Buffer::Buffer(Device& device, int64_t bytes, Reach reach) : size_(std::max<int64_t>(bytes, 4)) {
+Buffer::Buffer(Device& device, int64_t bytes, Reach reach)
+    : device_(device), size_(std::max<int64_t>(bytes, 4)) {
   const std::string action = fmt::format("allocate {} bytes", size_);
   if (std::cmp_greater(size_, device.adapter().largest_allocation))
     check(VK_ERROR_OUT_OF_DEVICE_MEMORY, action);
@@ -53,6 +54,31 @@ Buffer::Buffer(Device& device, int64_t bytes, Reach reach) : size_(std::max<int6
   data_ = static_cast<std::byte*>(mapped);
 }
 
+void Buffer::write(int64_t offset, std::span<const std::byte> contents) const {
+  const Buffer staging(device_, aligned(device_, std::ssize(contents)), Reach::host);
+  std::ranges::copy(contents, staging.data());
+  const VkBufferCopy copy{0, static_cast<VkDeviceSize>(offset),
+                          static_cast<VkDeviceSize>(staging.size())};
+  Commands(device_, [&](VkCommandBuffer commands) {
+    vkCmdCopyBuffer(commands, staging.get(), get(), 1, &copy);
+  }).run();
+}
+
+void Buffer::fill_with_zeros() const {
+  Commands(device_, [&](VkCommandBuffer commands) {
+    vkCmdFillBuffer(commands, get(), 0, VK_WHOLE_SIZE, 0);
+  }).run();
+}
+
+Buffer Buffer::fetched() const {
+  Buffer staging(device_, size_, Reach::host);
+  const VkBufferCopy all{0, 0, static_cast<VkDeviceSize>(size_)};
+  Commands(device_, [&](VkCommandBuffer commands) {
+    vkCmdCopyBuffer(commands, get(), staging.get(), 1, &all);
+  }).run();
+  return staging;
+}
+
 Stored ConstantStore::put(std::span<const std::byte> contents) {
   // Buffers double, so that a small model takes little and a large one few allocations.
   constexpr int64_t kLeastBuffer = 1 << 14;
@@ -65,13 +91,14 @@ Stored ConstantStore::put(std::span<const std::byte> contents) {
     used_ = 0;
     bytes_ += latest_->size();
   }
-  const Buffer staging(device_, bytes, Buffer::Reach::host);
-  std::ranges::copy(contents, staging.data());
-  const VkBufferCopy copy{0, static_cast<VkDeviceSize>(used_), static_cast<VkDeviceSize>(bytes)};
-  Commands(device_, [&](VkCommandBuffer commands) {
-    vkCmdCopyBuffer(commands, staging.get(), latest_->get(), 1, &copy);
-  }).run();
+  latest_->write(used_, contents);
   return {latest_, std::exchange(used_, used_ + bytes), bytes};
+}
+
+int64_t most_elements(const Device& device, int bits) {
+  const int64_t alignment = aligned(device, 1);
+  const int64_t range = device.adapter().limits.maxStorageBufferRange / alignment * alignment;
+  return std::min<int64_t>(range * 8 / bits, INT32_MAX / 2);
 }
 
 int64_t aligned(const Device& device, int64_t bytes) {

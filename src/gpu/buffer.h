@@ -20,14 +20,21 @@ class Buffer {
   /// Null unless the host can reach it.
   std::byte* data() const { return data_; }
 
+  /// These wait until the device is done.
+  void write(int64_t offset, std::span<const std::byte> contents) const;
+  void fill_with_zeros() const;
+  /// A copy that the host can reach.
+  Buffer fetched() const;
+
  private:
+  Device& device_;
   Owned<VkDeviceMemory, &vkFreeMemory> memory_;
   Owned<VkBuffer, &vkDestroyBuffer> buffer_;
   int64_t size_;
   std::byte* data_ = nullptr;
 };
 
-/// Bytes that never change.
+/// A part of a buffer.
 struct Stored {
   std::shared_ptr<const Buffer> buffer;
   int64_t offset = 0;
@@ -49,6 +56,9 @@ class ConstantStore {
   int64_t used_ = 0;
   int64_t bytes_ = 0;
 };
+
+/// Of one tensor. A shader sees it as one range of a buffer, and counts its elements in 32 bits.
+int64_t most_elements(const Device& device, int bits);
 
 /// Rounded up to where the next tensor may start.
 int64_t aligned(const Device& device, int64_t bytes);

@@ -31,16 +31,18 @@ VkDevice create_device(const Adapter& adapter) {
                                       .queueFamilyIndex = adapter.queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
-  const VkPhysicalDeviceUniformBufferStandardLayoutFeatures packed_parameters{
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_UNIFORM_BUFFER_STANDARD_LAYOUT_FEATURES,
+  VkPhysicalDeviceVulkan12Features features{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
       .uniformBufferStandardLayout = VK_TRUE};
-  const char* subset = "VK_KHR_portability_subset";
+  std::vector<const char*> extensions;
+  if (adapter.is_portability_subset) extensions.push_back("VK_KHR_portability_subset");
+  if (adapter.matrices) enable_cooperative_matrices(features, extensions);
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                .pNext = &packed_parameters,
+                                .pNext = &features,
                                 .queueCreateInfoCount = 1,
                                 .pQueueCreateInfos = &queue,
-                                .enabledExtensionCount = adapter.is_portability_subset ? 1U : 0U,
-                                .ppEnabledExtensionNames = &subset};
+                                .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                                .ppEnabledExtensionNames = extensions.data()};
   VkDevice device = VK_NULL_HANDLE;
   check(vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the GPU");
   return device;
@@ -98,9 +100,11 @@ VkPipeline Device::pipeline(Shader shader, const Specialization& constants,
   std::array<VkSpecializationMapEntry, sizeof constants / sizeof(int)> entries{};
   for (uint32_t id = 0; id < entries.size(); ++id) entries[id] = {id, id * 4, sizeof(int)};
   const VkSpecializationInfo values{entries.size(), entries.data(), sizeof constants, &constants};
+  constexpr VkFlags kFullSubgroups = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .flags = shader == Shader::cooperative ? kFullSubgroups : 0,
                 .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                 .module = module.get(),
                 .pName = "main",

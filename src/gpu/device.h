@@ -20,12 +20,13 @@ struct Specialization {
   int result_storage = kWords;
   int input_storages = 0;
   std::array<int, kMaxSteps> steps = {};
+  CooperativeMatrices matrices = {};
 
   auto operator<=>(const Specialization&) const = default;
 };
 
 /// A logical device, with its queue and its pipelines. Several threads may use one at once.
-class Device {
+class Device : public std::enable_shared_from_this<Device> {
  public:
   /// The one that all models share. It stays open, so that its shaders are compiled once, unless it
   /// is lost. Without a number, it is the best that can be used.

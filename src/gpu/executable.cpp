@@ -3,13 +3,11 @@
 #include <cstring>
 
 #include "backend/journal.h"
-#include "base/arithmetic.h"
 #include "base/convert.h"
 #include "base/fail.h"
-#include "base/heartbeat.h"
 #include "base/report_progress.h"
 #include "base/stopwatch.h"
-#include "gpu/commands.h"
+#include "gpu/recording.h"
 #include "gpu/summaries.h"
 
 namespace russet::gpu {
@@ -17,49 +15,49 @@ namespace {
 
 using Site = backend::StepTime::Site;
 
+/// It keeps the device open, since a state may outlive its model.
+struct DeviceMirror final : backend::Mirror {
+  DeviceMirror(Device& home, int64_t bytes)
+      : device(home.shared_from_this()),
+        buffer(std::make_shared<Buffer>(home, bytes, Buffer::Reach::device)) {}
+
+  std::shared_ptr<Device> device;
+  std::shared_ptr<const Buffer> buffer;
+};
+
 class DeviceExecutable final : public backend::Executable {
  public:
   DeviceExecutable(Context& context, const ops::Scope& scope, const backend::Subgraph& subgraph)
       : device_(context.device),
-        pipelines_(context.pipelines),
         function_(scope.function()),
         ends_{subgraph.ops.front(), subgraph.ops.back()},
         store_(device_),
-        schedule_(Lowering(context, scope, subgraph, store_).run()),
-        arena_(device_, lay_out_arena(schedule_), Buffer::Reach::device),
-        exchange_(device_, schedule_.exchange_bytes, Buffer::Reach::host),
-        pool_(make_pool()),
-        sets_(make_sets()),
-        commands_(device_, [&](VkCommandBuffer commands) {
-          for (size_t i = 0; i < sets_.size(); ++i) record(commands, i);
-        }) {}
+        recording_(device_, Lowering(context, scope, subgraph, store_).run(), store_,
+                   [&] { return context.pipelines.get(); }) {}
 
   int64_t scratch_bytes() const override { return 0; }
-
-  int64_t private_bytes() const override {
-    // With what a driver may keep for a step's descriptors and commands.
-    constexpr int64_t kStepBytes = sizeof(Step) + 4096;
-    return arena_.size() + exchange_.size() + store_.bytes() + std::ssize(sets_) * kStepBytes;
-  }
+  int64_t private_bytes() const override { return recording_.bytes() + store_.bytes(); }
 
   void run(std::byte* /*scratch*/, backend::Arguments arguments,
            const backend::Hooks& hooks) const override {
     require_own_process();
     if (hooks.progress != nullptr) report_progress(*hooks.progress, {"running"});
     const std::lock_guard lock(turn_);
-    timed(hooks, {ends_[0], false, 0, 0, Site::to_device}, [&] { send(arguments); });
-    if (hooks.profiler == nullptr) commands_.run();
-    for (size_t i = 0; hooks.profiler != nullptr && i < sets_.size(); ++i) {
+    recording_.follow(arguments);
+    timed(hooks, {ends_[0], false, 0, 0, Site::to_device}, [&] { send(arguments, hooks); });
+    // A run that fails leaves a part of its writes on the device.
+    mark_mirrors(arguments, hooks, false);
+    if (hooks.profiler == nullptr) recording_.run();
+    for (size_t i = 0; hooks.profiler != nullptr && i < schedule_.steps.size(); ++i) {
       const Step& step = schedule_.steps[i];
-      const Commands alone(device_, [&](VkCommandBuffer commands) { record(commands, i); });
+      const Commands alone = recording_.step_alone(i);
       timed(hooks, {step.op, false, step.flops, 0, Site::device}, [&] { alone.run(); });
     }
     timed(hooks, {ends_[1], false, 0, 0, Site::to_host}, [&] { receive(arguments, hooks); });
+    mark_mirrors(arguments, hooks, true);
   }
 
  private:
-  using Pool = Owned<VkDescriptorPool, &vkDestroyDescriptorPool>;
-
   static void timed(const backend::Hooks& hooks, backend::StepTime time, FunctionRef<void()> work) {
     const Stopwatch stopwatch;
     work();
@@ -67,95 +65,38 @@ class DeviceExecutable final : public backend::Executable {
     if (hooks.profiler != nullptr) (*hooks.profiler)(time);
   }
 
-  VkDescriptorBufferInfo range_of(RegionId id) const {
-    const Region& region = schedule_.regions[id];
-    const Buffer& own = region.home == Region::Home::arena ? arena_ : exchange_;
-    return {(region.constant ? *region.constant : own).get(),
-            static_cast<VkDeviceSize>(region.offset), static_cast<VkDeviceSize>(region.bytes)};
-  }
-
-  Pool make_pool() const {
-    const auto sets = static_cast<uint32_t>(schedule_.steps.size() + 1);
-    const VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, sets * kBindings},
-                                          {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, sets}};
-    return {device_.get(), vkCreateDescriptorPool,
-            VkDescriptorPoolCreateInfo{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                       .maxSets = sets,
-                                       .poolSizeCount = std::size(sizes),
-                                       .pPoolSizes = sizes},
-            "allocate descriptors"};
-  }
-
-  /// One for each step, with its parameters.
-  std::vector<VkDescriptorSet> make_sets() {
-    const std::vector<Step>& steps = schedule_.steps;
-    const auto stride = static_cast<size_t>(aligned(device_, sizeof(Parameters)));
-    std::vector<std::byte> all(steps.size() * stride);
-    for (size_t i = 0; i < steps.size(); ++i)
-      std::memcpy(&all[i * stride], &steps[i].parameters, sizeof(Parameters));
-    parameters_ = store_.put(all);
-
-    std::vector<VkDescriptorSet> sets(steps.size());
-    for (size_t i = 0; i < steps.size(); ++i) {
-      if (!steps[i].shader) continue;
-      const VkDescriptorSetAllocateInfo one{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, nullptr,
-                                            pool_.get(), 1, &device_.bindings()};
-      check(vkAllocateDescriptorSets(device_.get(), &one, &sets[i]), "allocate descriptors");
-      // Vulkan wants a buffer in every binding, even in those that the step has no use for.
-      std::array<VkDescriptorBufferInfo, kBindings> ranges{};
-      ranges.fill({parameters_.buffer->get(), parameters_.offset + i * stride, stride});
-      for (int input = 0; input < kInputs; ++input) {
-        if (const std::optional<RegionId> id = steps[i].inputs[input])
-          ranges[input] = range_of(*id);
-      }
-      ranges[kResultBinding] = range_of(steps[i].result);
-      if (const std::optional<RegionId> id = steps[i].fault) ranges[kFaultBinding] = range_of(*id);
-      const auto write = [&](VkDescriptorType type, uint32_t first, uint32_t count) {
-        const VkWriteDescriptorSet bound{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                         .dstSet = sets[i],
-                                         .dstBinding = first,
-                                         .descriptorCount = count,
-                                         .descriptorType = type,
-                                         .pBufferInfo = &ranges[first]};
-        vkUpdateDescriptorSets(device_.get(), 1, &bound, 0, nullptr);
-      };
-      write(VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 0, kParametersBinding);
-      write(VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, kParametersBinding, 1);
-    }
-    return sets;
-  }
-
-  void record(VkCommandBuffer commands, size_t index) const {
-    Heartbeat::beat();
-    const Step& step = schedule_.steps[index];
-    if (index > 0) record_barrier(commands);
-    if (!step.shader) {
-      const VkDescriptorBufferInfo from = range_of(step.inputs[kX].value());
-      const VkDescriptorBufferInfo to = range_of(step.result);
-      const VkBufferCopy copy{from.offset, to.offset, from.range};
-      return vkCmdCopyBuffer(commands, from.buffer, to.buffer, 1, &copy);
-    }
-    vkCmdBindPipeline(
-        commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-        device_.pipeline(*step.shader, step.constants, [&] { return pipelines_.get(); }));
-    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, device_.layout(), 0, 1,
-                            &sets_[index], 0, nullptr);
-    const int64_t rows =
-        ceil_div(step.workgroups, device_.adapter().limits.maxComputeWorkGroupCount[0]);
-    vkCmdDispatch(commands, static_cast<uint32_t>(ceil_div(step.workgroups, rows)),
-                  static_cast<uint32_t>(rows), 1);
-  }
-
-  std::byte* in_exchange(RegionId id) const {
-    return exchange_.data() + schedule_.regions[id].offset;
-  }
+  std::byte* in_exchange(RegionId id) const { return recording_.in_exchange(id); }
   TensorView view_of(const Transfer& transfer) const {
     return TensorView::row_major(in_exchange(transfer.region), transfer.dtype, transfer.shape);
   }
 
-  void send(backend::Arguments arguments) const {
-    for (const auto& [id, region, dtype, shape] : schedule_.inputs) {
-      std::memcpy(in_exchange(region), arguments(id).data, byte_size(dtype, shape.count()));
+  void mark_mirrors(backend::Arguments arguments, const backend::Hooks& hooks,
+                    bool are_current) const {
+    for (const Transfer& state : schedule_.states)
+      hooks.journal->mirrors().at(arguments(state.value).data)->is_current = are_current;
+  }
+
+  void lend_state(const Transfer& state, const void* contents, backend::Mirrors& mirrors) const {
+    const auto found = mirrors.find(contents);
+    if (found == mirrors.end() ||
+        static_cast<DeviceMirror&>(*found->second).device.get() != &device_) {
+      mirrors.insert_or_assign(
+          contents, std::make_unique<DeviceMirror>(device_, schedule_.regions[state.region].bytes));
+    }
+    const auto& mirror = static_cast<DeviceMirror&>(*mirrors.at(contents));
+    const auto bytes = static_cast<size_t>(byte_size(state.dtype, state.shape.count()));
+    if (!mirror.is_current)
+      mirror.buffer->write(0, {static_cast<const std::byte*>(contents), bytes});
+    recording_.lend(state.region, mirror.buffer);
+  }
+
+  void send(backend::Arguments arguments, const backend::Hooks& hooks) const {
+    for (const Transfer& state : schedule_.states)
+      lend_state(state, arguments(state.value).data, hooks.journal->mirrors());
+    for (const Transfer& input : schedule_.inputs) {
+      const backend::Argument given = arguments(input.value);
+      std::memcpy(in_exchange(input.region), given.data,
+                  byte_size(input.dtype, given.shape.count()));
     }
     for (const IndexCheck& each : schedule_.checks)
       std::memset(in_exchange(each.region), 0, sizeof(int32_t));
@@ -175,7 +116,7 @@ class DeviceExecutable final : public backend::Executable {
     }
     for (const auto& [contents, dtype, offset, strides] : schedule_.state_writes) {
       const backend::Argument state = arguments(contents.value);
-      void* first = static_cast<std::byte*>(state.data) + byte_size(dtype, offset);
+      void* first = static_cast<std::byte*>(state.data) + byte_size(dtype, offset(arguments));
       hooks.journal->overwrite(MutableTensorView::row_major(state.data, dtype, state.shape),
                                {first, dtype, contents.shape, strides}, view_of(contents));
     }
@@ -185,19 +126,13 @@ class DeviceExecutable final : public backend::Executable {
   }
 
   Device& device_;
-  PipelineCache& pipelines_;
   const ir::Function& function_;
   /// The first and the last op, after which the crossings are named.
   const std::array<const ir::Operation*, 2> ends_;
   ConstantStore store_;
-  Schedule schedule_;
-  const Buffer arena_;
-  const Buffer exchange_;
-  Stored parameters_;
-  const Pool pool_;
-  const std::vector<VkDescriptorSet> sets_;
-  const Commands commands_;
   mutable std::mutex turn_;
+  mutable Recording recording_;
+  const Schedule& schedule_ = recording_.schedule();
 };
 
 }  // namespace

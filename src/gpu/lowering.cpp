@@ -10,6 +10,7 @@
 #include "base/report_progress.h"
 #include "gpu/bindings.h"
 #include "gpu/summaries.h"
+#include "ops/inputs.h"
 
 namespace russet::gpu {
 namespace {
@@ -24,33 +25,18 @@ size_t count_operands(const Links& links) {
 
 }  // namespace
 
-void bind(Step& step, int input, const View& view) {
-  step.inputs[input] = view.region;
-  step.constants.input_storages |= view.storage << 2 * input;
-}
-
-void for_threads(Step& step, int64_t count) {
-  step.parameters.count = static_cast<int>(count);
-  step.workgroups = ceil_div(count, kThreads);
-}
-
-void for_workgroups(Step& step, int64_t count) {
-  step.parameters.count = static_cast<int>(count);
-  step.workgroups = count;
-}
-
 Lowering::Lowering(Context& context, const ops::Scope& scope, const backend::Subgraph& subgraph,
                    ConstantStore& store)
     : context_(context),
       scope_(scope),
       subgraph_(subgraph),
       store_(store),
+      inputs_(subgraph.inputs.begin(), subgraph.inputs.end()),
       pending_(subgraph.ops.begin(), subgraph.ops.end()),
       outputs_(subgraph.outputs.begin(), subgraph.outputs.end()),
       observed_(subgraph.observed.begin(), subgraph.observed.end()) {}
 
 Schedule Lowering::run() && {
-  for (const ir::ValueId id : subgraph_.inputs) add_input(id);
   for (const ir::Operation* op : subgraph_.ops) {
     if (subgraph_.progress != nullptr) report_progress(*subgraph_.progress, {"planning"});
     op_ = op;
@@ -58,39 +44,99 @@ Schedule Lowering::run() && {
       at_place({.op = ir::describe(scope_.function(), *op)},
                [&] { bind_op(ops::Call(scope_, *op), *this); });
     }
+    if (!subgraph_.guessed.empty() || !subgraph_.loose_inputs.empty()) check_guesses(*op);
     for (const ir::ValueId id : op->outputs) send_to_host(id);
   }
   return std::move(schedule_);
 }
 
 RegionId Lowering::add_region(Home home, int64_t bytes) {
-  Region& region = schedule_.regions.emplace_back(Region{home, aligned(context_.device, bytes)});
-  if (home == Home::exchange)
-    region.offset =
-        std::exchange(schedule_.exchange_bytes, schedule_.exchange_bytes + region.bytes);
-  return schedule_.regions.size() - 1;
-}
-
-RegionId Lowering::add_region(const Stored& stored) {
-  schedule_.regions.push_back({Home::constant, stored.bytes, stored.offset, stored.buffer});
-  return schedule_.regions.size() - 1;
+  return schedule_.add_region(context_.device, home, bytes);
 }
 
 View Lowering::view_of(const Weight& weight, const Shape& shape) {
-  return {add_region(weight.elements), weight.storage, shape, shape.strides()};
+  return {schedule_.add_region(weight.elements), weight.storage, shape, shape.strides()};
 }
 
-void Lowering::add_input(ir::ValueId id) {
+void Lowering::take_in(ir::ValueId id) {
+  if (inputs_.erase(id) == 0) return;
   const auto [declared, shape] = scope_.type(id);
-  const bool is_state = scope_.function()[id].type.kind == ir::TypeKind::state;
-  const DType dtype = is_state ? backend::state_dtype(declared, context_.precision)
-                               : backend::compute_dtype(declared);
-  const int64_t bytes = byte_size(dtype, shape.count());
-  Step upload{.inputs = {add_region(Home::exchange, bytes)},
-              .result = add_region(Home::arena, bytes)};
-  schedule_.inputs.push_back({id, upload.inputs[kX].value(), dtype, shape});
-  place(id, {upload.result, dtype == DType::fp16 ? kHalves : kWords, shape, shape.strides()});
-  schedule_.steps.push_back(upload);
+  if (scope_.function()[id].type.kind == ir::TypeKind::state) {
+    const DType dtype = backend::state_dtype(declared, context_.precision);
+    const RegionId region = add_region(Home::lent, byte_size(dtype, shape.count()));
+    schedule_.states.push_back({id, region, dtype, shape});
+    return place(id, View{region, dtype == DType::fp16 ? kHalves : kWords, shape, shape.strides()});
+  }
+  // A mask gets room to grow, so that a sequence needs few plans.
+  constexpr int64_t kLeastKeys = 1024;
+  const bool is_loose = std::ranges::count(subgraph_.loose_inputs, id) > 0;
+  const int64_t room =
+      !is_loose ? shape.count()
+                : std::min(shape.count() / shape.back() * std::max(2 * shape.back(), kLeastKeys),
+                           most_elements(context_.device, 32));
+  const auto [sent, region] = schedule_.add_upload(context_.device, byte_size(DType::fp32, room));
+  schedule_.inputs.push_back({id, sent, backend::compute_dtype(declared), shape});
+  if (!is_loose) return place(id, View{region, kWords, shape, shape.strides()});
+  const OfRun<ops::StridedView> latest = [id, room](backend::Arguments arguments) {
+    const Shape& given = arguments(id).shape;
+    if (given.count() == 0 || given.count() > room) throw backend::WrongGuess();
+    return ops::StridedView(given);
+  };
+  schedule_.guesses.emplace_back(latest);
+  place(id, MovingView{region, kWords, ops::StridedView(shape), latest});
+}
+
+bool Lowering::is_moving(ir::ValueId id) const {
+  return moving_.contains(id) ||
+         (inputs_.contains(id) && std::ranges::count(subgraph_.loose_inputs, id) > 0);
+}
+
+MovingView Lowering::follow(ir::ValueId id) {
+  take_in(id);
+  followed_.insert(id);
+  const auto found = moving_.find(id);
+  return found != moving_.end() ? found->second : MovingView::of(read(id));
+}
+
+OfRun<Shape> Lowering::follow_integers(const ops::Call& call, std::string_view parameter) {
+  const ir::ValueId id = call.input(parameter);
+  followed_.insert(id);
+  return [id, is_known = scope_.is_known(id),
+          example = Shape(call.integers(parameter))](backend::Arguments arguments) {
+    Shape list = example;
+    for (int i = 0; i < list.rank() && !is_known; ++i)
+      list[i] = static_cast<const int32_t*>(arguments(id).data)[i];
+    return list;
+  };
+}
+
+View Lowering::settle(const MovingView& view) {
+  const View from = view.at(view.example);
+  Step step = map_of(from);
+  step.follow = [view](Parameters& p, backend::Arguments arguments) {
+    const ops::StridedView place = view.latest(arguments);
+    if (place.shape != view.example.shape) throw backend::WrongGuess();
+    const View latest = view.at(place);
+    describe(p.outer, {{&latest, &p.outers[kX]}});
+  };
+  const View made = temporary(view.example.shape);
+  add_step(step, made);
+  return made;
+}
+
+void Lowering::check_guesses(const ir::Operation& op) {
+  ops::for_each_input(scope_.function(), op, [&](ir::ValueId id, const ops::Parameter& parameter) {
+    if (followed_.contains(id) || scope_.is_known(id)) return;
+    if (is_moving(id)) read(id);
+    if (!parameter.needed_to_plan()) return;
+    schedule_.guesses.emplace_back([id, example = scope_.value(id)](backend::Arguments arguments) {
+      const std::span<const std::byte> bytes = example.bytes();
+      if (!std::equal(bytes.begin(), bytes.end(),
+                      static_cast<const std::byte*>(arguments(id).data)))
+        throw backend::WrongGuess();
+    });
+  });
+  followed_.clear();
 }
 
 void Lowering::send_to_host(ir::ValueId id) {
@@ -117,7 +163,10 @@ Transfer Lowering::download(ir::ValueId id, const View& view) {
 }
 
 View Lowering::read(ir::ValueId id) {
+  take_in(id);
   if (const auto found = views_.find(id); found != views_.end()) return found->second;
+  if (const auto found = moving_.find(id); found != moving_.end())
+    return views_[id] = settle(found->second);
   if (!scope_.is_constant(id)) return views_[id] = hold(scope_.value(id));
   return views_[id] = view_of(context_.weights.of(scope_, id, false), scope_.shape(id));
 }
@@ -126,8 +175,16 @@ View Lowering::read_weight(ir::ValueId id, Step& step) {
   if (!scope_.is_constant(id)) return read(id);
   const Weight& weight = context_.weights.of(scope_, id, true);
   step.parameters.coding = weight.coding;
-  if (weight.storage == kCodes) step.inputs[kExtra] = add_region(weight.tables);
+  if (weight.storage == kCodes) step.inputs[kExtra] = schedule_.add_region(weight.tables);
   return view_of(weight, scope_.shape(id));
+}
+
+std::vector<View> Lowering::read_bands(ir::ValueId id) {
+  std::vector<View> bands;
+  if (!scope_.is_constant(id)) return bands;
+  for (const auto& [rows, weight] : context_.weights.bands_of(scope_, id))
+    bands.push_back(view_of(weight, {rows, scope_.shape(id)[1]}));
+  return bands;
 }
 
 View Lowering::hold(const Tensor& contents) {
@@ -160,7 +217,15 @@ Step Lowering::map_of(const View& view) {
   return step;
 }
 
-void Lowering::copy(const View& from, const View& to) { add_step(map_of(from), to); }
+void Lowering::copy(const View& from, const View& to, const OfRun<int64_t>& offset) {
+  Step step = map_of(from);
+  if (offset) {
+    step.follow = [offset](Parameters& p, backend::Arguments arguments) {
+      p.epilogue.result.offset = static_cast<int>(offset(arguments));
+    };
+  }
+  add_step(step, to);
+}
 
 void Lowering::add_step(Step step, const View& result, const Links& links) {
   Epilogue& epilogue = step.parameters.epilogue;
@@ -204,7 +269,7 @@ bool Lowering::rounds(ir::ValueId id) const {
 bool Lowering::can_append(const Links& links, const Links& more) const {
   const auto is_at_hand = [&](const Operand& operand) {
     const auto* id = std::get_if<ir::ValueId>(&operand.source);
-    return id == nullptr || views_.contains(*id) || scope_.is_known(*id);
+    return id == nullptr || views_.contains(*id) || inputs_.contains(*id) || scope_.is_known(*id);
   };
   // A rounding may come between the two, and another at the end.
   return links.size() + more.size() + 2 <= kMaxSteps &&
@@ -253,7 +318,8 @@ const ir::Operation* Lowering::write_back_of(const ops::Call& update) {
   return is_current && *next == writer ? writer : nullptr;
 }
 
-void Lowering::write_state(ir::ValueId state, const View& part, const View& contents) {
+void Lowering::write_state(ir::ValueId state, const View& part, const View& contents,
+                           const OfRun<int64_t>& offset) {
   const auto detached = [&](const View& view) {
     const View made = temporary(view.shape);
     copy(view, made);
@@ -261,14 +327,22 @@ void Lowering::write_state(ir::ValueId state, const View& part, const View& cont
   };
   const View written = contents.region == part.region ? detached(contents) : contents;
   const auto is_pending = [&](const ir::Operation* op) { return pending_.contains(op); };
+  const auto is_awaited = [&](ir::ValueId id) {
+    return id != state && std::ranges::any_of(context_.uses.consumers(id), is_pending);
+  };
   for (auto& [id, view] : views_) {
-    const bool sees_state = id != state && view.region == part.region;
-    if (sees_state && std::ranges::any_of(context_.uses.consumers(id), is_pending))
-      view = detached(view);
+    if (view.region == part.region && is_awaited(id)) view = detached(view);
   }
-  copy(written, part);
+  std::erase_if(moving_, [&](const auto& each) {
+    if (each.second.region != part.region) return false;
+    if (is_awaited(each.first)) read(each.first);
+    return true;
+  });
+  copy(written, part, offset);
   const DType stored = backend::state_dtype(scope_.type(state).dtype, context_.precision);
-  schedule_.state_writes.push_back({download(state, written), stored, part.offset, part.strides});
+  const OfRun<int64_t> fixed = [at = part.offset](backend::Arguments) { return at; };
+  schedule_.state_writes.push_back(
+      {download(state, written), stored, offset ? offset : fixed, part.strides});
 }
 
 }  // namespace russet::gpu

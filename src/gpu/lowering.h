@@ -30,9 +30,14 @@ class Lowering {
 
   Schedule run() &&;
 
+  const Context& context() const { return context_; }
+
+  /// A moving view is copied, and must then have the example's shape.
   View read(ir::ValueId id);
   /// Like read(), for the step's kW. A compressed weight stays so, and is row-major.
   View read_weight(ir::ValueId id, Step& step);
+  /// As Weights::bands_of().
+  std::vector<View> read_bands(ir::ValueId id);
   View hold(const Tensor& contents);
   /// Row-major, with no contents yet.
   View temporary(const Shape& shape);
@@ -41,8 +46,15 @@ class Lowering {
   View reshape(const View& view, const Shape& shape);
   void place(ir::ValueId id, const View& view) { views_[id] = view; }
 
+  bool is_moving(ir::ValueId id) const;
+  /// These two say that the op looks at the view, or the integers, of each run.
+  MovingView follow(ir::ValueId id);
+  OfRun<Shape> follow_integers(const ops::Call& call, std::string_view parameter);
+  void place(ir::ValueId id, const MovingView& view) { moving_.emplace(id, view); }
+
   void add_step(Step step, const View& result, const Links& links = {});
-  void copy(const View& from, const View& to);
+  /// `offset`, if set, takes the place of that of `to`.
+  void copy(const View& from, const View& to, const OfRun<int64_t>& offset = {});
   /// Adds a step that makes `result`. Its epilogue is `links`, and as many of the element-wise ops
   /// that follow as fit.
   void finish(Step step, ir::ValueId result, Links links = {});
@@ -54,14 +66,21 @@ class Lowering {
   /// The `write_state` that alone takes the result of an update of that state's contents, or null.
   const ir::Operation* write_back_of(const ops::Call& update);
   void absorb(const ir::Operation& op) { pending_.erase(&op); }
-  /// Writes to `part`, which is a view of the state.
-  void write_state(ir::ValueId state, const View& part, const View& contents);
+  /// Writes to `part`, which is a view of the state, and lies at `offset` if that is set.
+  void write_state(ir::ValueId state, const View& part, const View& contents,
+                   const OfRun<int64_t>& offset = {});
+
+  /// For steps that are not made from ops.
+  Schedule& schedule() { return schedule_; }
 
  private:
   RegionId add_region(Region::Home home, int64_t bytes);
-  RegionId add_region(const Stored& stored);
   View view_of(const Weight& weight, const Shape& shape);
-  void add_input(ir::ValueId id);
+  /// An input is sent only if it is read.
+  void take_in(ir::ValueId id);
+  View settle(const MovingView& view);
+  /// Has each run check whatever the op's binding took from the example.
+  void check_guesses(const ir::Operation& op);
   void send_to_host(ir::ValueId id);
   Transfer download(ir::ValueId id, const View& view);
   const ir::Operation* sole_consumer(ir::ValueId id) const;
@@ -74,6 +93,11 @@ class Lowering {
   ConstantStore& store_;
   Schedule schedule_;
   std::map<ir::ValueId, View> views_;
+  std::map<ir::ValueId, MovingView> moving_;
+  /// The inputs that have not been taken in yet.
+  std::set<ir::ValueId> inputs_;
+  /// By the op that is being lowered.
+  std::set<ir::ValueId> followed_;
   /// The ops that are neither lowered nor absorbed yet.
   std::set<const ir::Operation*> pending_;
   /// The outputs and the observed values that have not been sent to the host yet.
@@ -81,11 +105,5 @@ class Lowering {
   std::set<ir::ValueId> observed_;
   const ir::Operation* op_ = nullptr;
 };
-
-/// Names a view's region, and how it is stored, as one of a step's inputs.
-void bind(Step& step, int input, const View& view);
-/// Gives a step a thread, or a workgroup, for each of `count` things.
-void for_threads(Step& step, int64_t count);
-void for_workgroups(Step& step, int64_t count);
 
 }  // namespace russet::gpu

@@ -8,6 +8,7 @@
 #include "base/convert.h"
 #include "gpu/bindings.h"
 #include "gpu/executable.h"
+#include "gpu/settled_scope.h"
 
 namespace russet::gpu {
 namespace {
@@ -17,11 +18,11 @@ struct Part {
   backend::Subgraph subgraph;
 };
 
-std::vector<Part> cut_by_side(const Context& context, const ops::Scope& scope,
-                              const backend::Subgraph& whole) {
+std::vector<Part> cut_by_side(const Context& context, const SettledScope& scope) {
   std::vector<Part> runs;
-  for (const ir::Operation* op : whole.ops) {
-    const bool is_on_device = can_bind(ops::Call(scope, *op), context);
+  for (const ir::Operation* op : scope.ops()) {
+    const bool is_on_device =
+        !scope.is_guess(*op) && can_bind(ops::Call(scope, *op), context, scope.guessed());
     if (runs.empty() || runs.back().is_on_device != is_on_device) runs.push_back({is_on_device});
     runs.back().subgraph.ops.push_back(op);
   }
@@ -74,6 +75,8 @@ class Parts final : public backend::Executable {
         const backend::Subgraph& whole, const std::vector<Part>& parts) {
     for (auto [is_on_device, subgraph] : parts) {
       subgraph.summaries = whole.summaries;
+      subgraph.loose_inputs = whole.loose_inputs;
+      subgraph.guessed = whole.guessed;
       subgraph.progress = whole.progress;
       parts_.push_back(is_on_device ? make_executable(context, scope, subgraph)
                                     : host.compile(scope, subgraph));
@@ -122,11 +125,12 @@ std::unique_ptr<backend::Executable> compile_in_parts(Context& context, backend:
                                                       const ops::Scope& scope,
                                                       const backend::Subgraph& subgraph) {
   // With no inputs, constants are being folded.
-  std::vector<Part> parts =
-      subgraph.inputs.empty() ? std::vector<Part>() : cut_by_side(context, scope, subgraph);
+  if (subgraph.inputs.empty()) return host.compile(scope, subgraph);
+  const SettledScope settled(scope, subgraph, context);
+  std::vector<Part> parts = cut_by_side(context, settled);
   if (std::ranges::none_of(parts, &Part::is_on_device)) return host.compile(scope, subgraph);
   connect(parts, subgraph);
-  return std::make_unique<Parts>(context, host, scope, subgraph, parts);
+  return std::make_unique<Parts>(context, host, settled, subgraph, parts);
 }
 
 }  // namespace russet::gpu

@@ -34,9 +34,16 @@ constexpr uint32_t kSummaryCode[] =
 constexpr uint32_t kTilesCode[] =
 #include "tiles.comp.inc"
     ;
+#ifdef RUSSET_COOPERATIVE_MATRICES
+constexpr uint32_t kCooperativeCode[] =
+#include "cooperative.comp.inc"
+    ;
+#else
+constexpr std::span<const uint32_t> kCooperativeCode;
+#endif
 constexpr std::span<const uint32_t> kShaderCode[] = {
-    kAttentionCode, kDirectCode, kDotsCode,   kGatherCode,  kLinesCode,
-    kMapCode,       kPoolCode,   kResizeCode, kSummaryCode, kTilesCode};
+    kAttentionCode, kDirectCode, kDotsCode,    kGatherCode, kLinesCode,      kMapCode,
+    kPoolCode,      kResizeCode, kSummaryCode, kTilesCode,  kCooperativeCode};
 
 }  // namespace
 

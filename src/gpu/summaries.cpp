@@ -1,5 +1,8 @@
 #include "gpu/summaries.h"
 
+#include "gpu/outer_sum.h"
+#include "ops/axes.h"
+
 namespace russet::gpu {
 namespace {
 
@@ -15,12 +18,24 @@ struct SummaryLayout {
   int64_t channels;
 };
 
+void add_squares(const View& tensor, int axis, const DeviceSum& sum, Lowering& plan) {
+  axis = ops::normalize_axis(axis, tensor.shape.rank());
+  if (tensor.shape[axis] != sum.rows()) return;  // The op is about to fail.
+  Shape order = ops::axes_from(0, tensor.shape.rank());
+  std::swap(order[0], order[axis]);
+  const View vectors =
+      plan.reshape(with_axes(tensor, order), {sum.rows(), tensor.shape.count() / sum.rows()});
+  sum.add_steps(vectors, vectors, plan.schedule());
+}
+
 }  // namespace
 
 std::optional<View> summarize(const View& tensor, const backend::SummaryRequest& request,
                               Lowering& plan) {
   const SummaryLayout layout(tensor.shape, request);
-  if (layout.words() >= tensor.shape.count()) return std::nullopt;
+  if (layout.words() >= tensor.shape.count() && request.squares.empty()) return std::nullopt;
+  for (const auto& [axis, sum] : request.squares)
+    add_squares(tensor, axis, static_cast<const DeviceSum&>(*sum), plan);
   const View summary = plan.temporary({layout.words()});
   plan.copy(broadcast(plan.hold(Tensor(DType::int32, {1})), summary.shape), summary);
 

@@ -5,7 +5,7 @@
 
 namespace russet::gpu {
 
-/// Adds the steps that summarize a float tensor. Nothing if the summary would be the larger.
+/// Adds the steps that summarize a float tensor. Nothing if it is as well to send the tensor.
 std::optional<View> summarize(const View& tensor, const backend::SummaryRequest& request,
                               Lowering& plan);
 

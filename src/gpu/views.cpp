@@ -6,6 +6,17 @@
 
 namespace russet::gpu {
 
+MovingView MovingView::of(const View& view) {
+  ops::StridedView place(view.shape, view.strides);
+  place.offset = view.offset;
+  return {view.region, view.storage, place, [place](backend::Arguments) { return place; }};
+}
+
+View MovingView::at(const ops::StridedView& place) const {
+  const ops::StridedView plain = place.without_repeats();
+  return {region, storage, plain.shape, plain.strides, plain.offset};
+}
+
 bool is_row_major(const View& view) {
   const Shape plain = view.shape.strides();
   for (int axis = 0; axis < plain.rank(); ++axis) {

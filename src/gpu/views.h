@@ -3,9 +3,22 @@
 #include <initializer_list>
 
 #include "gpu/schedule.h"
-#include "ops/slice.h"
+#include "ops/strided_view.h"
 
 namespace russet::gpu {
+
+/// A view whose place or length follows from a guess, such as the part of a cache that is filled.
+struct MovingView {
+  /// One that stays where it is.
+  static MovingView of(const View& view);
+  /// With each repeated axis seen as two.
+  View at(const ops::StridedView& place) const;
+
+  RegionId region;
+  int storage;
+  ops::StridedView example;
+  OfRun<ops::StridedView> latest;
+};
 
 bool is_row_major(const View& view);
 /// As NumPy broadcasts.

@@ -8,10 +8,14 @@
 namespace russet::gpu {
 namespace {
 
-PFN_vkGetInstanceProcAddr find_function = nullptr;
+PFN_vkGetInstanceProcAddr entry_point = nullptr;
 bool was_forked = false;
 
 }  // namespace
+
+PFN_vkVoidFunction find_function(VkInstance instance, const char* name) {
+  return entry_point(instance, name);
+}
 
 #define RUSSET_FIND(name) name = reinterpret_cast<PFN_##name>(find_function(instance, #name));
 
@@ -19,7 +23,7 @@ bool load_loader_functions() {
   for (const char* file : {"libvulkan.so.1", "libvulkan.1.dylib", "libMoltenVK.dylib"}) {
     void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     if (library == nullptr) continue;
-    find_function =
+    entry_point =
         reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(library, "vkGetInstanceProcAddr"));
     pthread_atfork(nullptr, nullptr, [] { was_forked = true; });
     VkInstance instance = VK_NULL_HANDLE;

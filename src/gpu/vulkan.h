@@ -3,8 +3,10 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace russet::gpu {
 
@@ -26,7 +28,8 @@ namespace russet::gpu {
   X(vkGetPhysicalDeviceProperties) X(vkGetPhysicalDeviceProperties2) \
   X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkMapMemory) X(vkQueueSubmit) X(vkQueueWaitIdle) \
   X(vkResetFences) X(vkUpdateDescriptorSets) X(vkWaitForFences) \
-  X(vkCreatePipelineCache) X(vkDestroyPipelineCache) X(vkGetPipelineCacheData)
+  X(vkCreatePipelineCache) X(vkDestroyPipelineCache) X(vkGetPipelineCacheData) \
+  X(vkCmdFillBuffer) X(vkGetPhysicalDeviceFeatures2)
 // clang-format on
 
 #define RUSSET_DECLARE(name) inline PFN_##name name = nullptr;
@@ -37,6 +40,7 @@ RUSSET_VULKAN_INSTANCE_FUNCTIONS(RUSSET_DECLARE)
 /// False if Vulkan is not installed.
 bool load_loader_functions();
 void load_instance_functions(VkInstance instance);
+PFN_vkVoidFunction find_function(VkInstance instance, const char* name);
 
 /// Whether this process was forked from one that had started Vulkan. The driver's threads are gone,
 /// so nothing may be run or destroyed.
@@ -45,6 +49,21 @@ void require_own_process();
 
 /// Throws ErrorCode::system unless the call succeeded. `action` follows "cannot".
 void check(VkResult result, std::string_view action);
+
+/// Vulkan's lists are asked for twice: for their length, and for their items.
+template <typename Item, typename Ask>
+std::vector<Item> listed(const Ask& ask, const Item& blank = {}) {
+  uint32_t count = 0;
+  ask(&count, static_cast<Item*>(nullptr));
+  std::vector<Item> items(count, blank);
+  ask(&count, items.data());
+  items.resize(count);
+  return items;
+}
+
+inline bool has_extension(const std::vector<VkExtensionProperties>& all, std::string_view name) {
+  return std::ranges::any_of(all, [&](const auto& each) { return each.extensionName == name; });
+}
 
 /// Owns an object of a device, which must outlive it. `kDestroy` points to one of the pointers
 /// above.

@@ -1,6 +1,6 @@
 #include "gpu/weights.h"
 
-#include "cpu/coding/coded_weights.h"
+#include "base/convert.h"
 
 namespace russet::gpu {
 namespace {
@@ -62,10 +62,37 @@ Weight upload(const Tensor& tensor, ConstantStore& store) {
   return {store.put(tensor.as(is_float(tensor.dtype()) ? DType::fp32 : DType::int32).bytes())};
 }
 
+std::optional<kernels::CodedWeight> Weights::codes_of(const ops::Scope& scope,
+                                                      ir::ValueId id) const {
+  std::optional<kernels::CodedWeight> coded = cpu::coded_weight_of(scope, uses_, id);
+  const bool suits =
+      coded && suits_shaders(*coded) &&
+      coded->shape.count() <= most_elements(device_, bit_width(coded->codes.dtype())) &&
+      (!coded->scaling || coded->scaling->blocks.count() <= most_elements(device_, 64) / 2);
+  return suits ? coded : std::nullopt;
+}
+
+const std::vector<std::pair<int64_t, Weight>>& Weights::bands_of(const ops::Scope& scope,
+                                                                 ir::ValueId id) {
+  if (const auto found = bands_.find(id); found != bands_.end()) return found->second;
+  const Shape shape = scope.shape(id);
+  const bool is_half = scope.type(id).dtype == DType::fp16;
+  const int64_t most = most_elements(device_, is_half && scope.function()[id].constant ? 16 : 32);
+  std::vector<std::pair<int64_t, Weight>> bands;
+  if (shape.count() > most && !codes_of(scope, id)) {
+    const Tensor whole = scope.value(id);
+    for (int64_t first = 0; first < shape[0]; first += bands.back().first) {
+      const int64_t rows = std::min(most / shape[1], shape[0] - first);
+      const std::byte* start = whole.bytes().data() + byte_size(whole.dtype(), first * shape[1]);
+      bands.emplace_back(rows,
+                         upload(Tensor(whole.dtype(), {rows, shape[1]}, start, nullptr), store_));
+    }
+  }
+  return bands_[id] = std::move(bands);
+}
+
 const Weight& Weights::of(const ops::Scope& scope, ir::ValueId id, bool as_stored) {
-  std::optional<kernels::CodedWeight> coded =
-      as_stored ? cpu::coded_weight_of(scope, uses_, id) : std::nullopt;
-  if (coded && !suits_shaders(*coded)) coded.reset();
+  const std::optional<kernels::CodedWeight> coded = as_stored ? codes_of(scope, id) : std::nullopt;
   const std::pair key(id, coded.has_value());
   if (const auto found = uploaded_.find(key); found != uploaded_.end()) return found->second;
   return uploaded_

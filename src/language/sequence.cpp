@@ -49,19 +49,15 @@ Sequence::Sequence(const Model& model)
     for (const Stage::Use& use : stage.uses) {
       const runtime::Session& session = use.form->session();
       for (const FeatureDescription& state : session.interface().states) {
-        if (!states.contains(state.name)) states.merge(session.make_states());
+        if (!states.tensors().contains(state.name))
+          states.edit().merge(session.make_states().edit());
       }
     }
   }
 }
 
 void Sequence::reset() {
-  for (runtime::States& states : states_) {
-    for (auto& [name, contents] : states) {
-      const std::span<std::byte> bytes = contents.mutable_bytes();
-      std::fill(bytes.begin(), bytes.end(), std::byte{0});
-    }
-  }
+  for (runtime::States& states : states_) states.fill_with_zeros();
   pending_.clear();
   next_pending_ = fed_ = first_wanted_ = 0;
   hidden_ = logits_ = {};

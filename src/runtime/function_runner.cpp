@@ -1,6 +1,5 @@
 #include "runtime/function_runner.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "runtime/state_access.h"
@@ -21,14 +20,11 @@ FunctionRunner::FunctionRunner(ir::Function function, const SessionOptions& opti
       journal_(*options.backend) {
   for (const ir::ValueId id : states_of(function_)) {
     const ir::Type& type = function_[id].type;
-    Tensor& state =
-        states_.emplace_back(backend::state_dtype(type.dtype, options.precision), type.shape);
-    workspace_.slots[id].borrow(state.mutable_bytes().data(), type.shape);
+    const Tensor zeros(backend::state_dtype(type.dtype, options.precision), type.shape);
+    states_.edit().emplace(std::to_string(id), zeros);
+    workspace_.slots[id].borrow(zeros.bytes().data(), type.shape);
   }
-}
-
-void FunctionRunner::clear_states() {
-  for (Tensor& state : states_) std::ranges::fill(state.mutable_bytes(), std::byte{0});
+  journal_.use_mirrors(&states_.mirrors());
 }
 
 std::vector<Tensor> FunctionRunner::run(FunctionRef<const Tensor&(size_t)> input) {

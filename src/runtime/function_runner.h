@@ -17,7 +17,7 @@ class FunctionRunner {
   /// `function` must be valid, and have no `classify`.
   FunctionRunner(ir::Function function, const SessionOptions& options);
 
-  void clear_states();
+  void clear_states() { states_.fill_with_zeros(); }
   /// `input` is asked for each input that is no state, by its position among them all.
   std::vector<Tensor> run(FunctionRef<const Tensor&(size_t)> input);
 
@@ -27,7 +27,7 @@ class FunctionRunner {
   const Executor executor_;
   Workspace workspace_;
   backend::Journal journal_;
-  std::vector<Tensor> states_;
+  States states_;
 };
 
 }  // namespace russet::runtime

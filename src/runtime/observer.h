@@ -22,6 +22,12 @@ class Observer {
   /// gaps: `data` points to count() elements. A value in a loop is seen on each iteration.
   virtual void observe(const ir::Function& function, ir::ValueId value,
                        const TensorView& tensor) = 0;
+  /// Adds to a request what this observer needs in place of a value. False if it needs the
+  /// elements.
+  virtual bool can_do_with_summary(const ir::Function& /*function*/, ir::ValueId /*value*/,
+                                   backend::SummaryRequest& /*request*/) const {
+    return false;
+  }
   /// A device may call this instead, if the session has SessionOptions::summarize.
   virtual void observe_summary(const ir::Function& /*function*/, ir::ValueId /*value*/,
                                const backend::Summary& /*summary*/) {}

@@ -39,16 +39,17 @@ Planner::Planner(const ir::Function& function, const ir::Function& source,
     : function_(function),
       uses_(function),
       constants_(function, uses_, options.precision, *options.backend),
-      body_(cut_into_segments(constants_, uses_, !options.backend->follows_guesses())),
+      body_(cut_into_segments(constants_, uses_, options.backend->pins_positions())),
       watched_(function.values.size()),
       compiler_(options.backend->make_compiler(
           {constants_, uses_, options.precision, options.caching ? &*options.caching : nullptr})) {
   for (const ir::ValueId id : watched) {
     watched_[id] = true;
-    if (options.summarize) summaries_[id] = options.summarize(source, id);
+    if (!options.summarize) continue;
+    if (const auto request = options.summarize(source, id)) summaries_[id] = *request;
   }
   // An observer would see the values of a wrong guess.
-  if (watched.empty() && options.backend->follows_guesses() && !states_of(function).empty()) {
+  if (watched.empty() && !states_of(function).empty()) {
     loose_inputs_ = masks_of_any_length(function, uses_);
     doubts_ = std::vector<std::atomic<int>>(body_.size());
   }

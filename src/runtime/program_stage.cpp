@@ -66,12 +66,12 @@ Feature best_labels(const TensorView& probabilities, const ir::Labels& labels) {
   return std::visit(pick, labels);
 }
 
-Tensor& state_named(const std::string& name, const RunContext& context) {
+const Tensor& state_named(const std::string& name, const RunContext& context) {
   if (context.states == nullptr) {
     fail(ErrorCode::bad_argument, "the model is stateful; pass it a state from make_state()");
   }
-  const auto found = context.states->find(name);
-  if (found == context.states->end()) {
+  const auto found = context.states->tensors().find(name);
+  if (found == context.states->tensors().end()) {
     fail(ErrorCode::bad_argument, "the state lacks '{}'; it was made by another model", name);
   }
   return found->second;
@@ -148,13 +148,13 @@ void ProgramStage::execute(Workspace& workspace, const RunContext& context) cons
   }
   for (const ir::ValueId state : states_) {
     const ir::Value& declared = function_[state];
-    Tensor& contents = state_named(declared.name, context);
+    const Tensor& contents = state_named(declared.name, context);
     const DType dtype = backend::state_dtype(declared.type.dtype, precision_);
     if (contents.shape() != declared.type.shape || contents.dtype() != dtype) {
       fail(ErrorCode::bad_argument, "the state '{}' is {} {}, but the model has {} {}",
            declared.name, contents.dtype(), contents.shape(), dtype, declared.type.shape);
     }
-    workspace.slots[state].borrow(contents.mutable_bytes().data(), contents.shape());
+    workspace.slots[state].borrow(contents.bytes().data(), contents.shape());
   }
 
   executor_.run(workspace, context);

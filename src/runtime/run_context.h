@@ -1,16 +1,11 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "backend/executable.h"
 #include "runtime/observer.h"
+#include "runtime/states.h"
 #include "russet/progress.h"
 
 namespace russet::runtime {
-
-/// The contents of each state, by name, in its backend::state_dtype().
-using States = std::map<std::string, Tensor, std::less<>>;
 
 /// What one run is given besides its inputs. Each may be null.
 struct RunContext {

@@ -83,6 +83,7 @@ struct Session::Impl {
   void run_whole_or_not_at_all(RunContext context, FunctionRef<void(const RunContext&)> run) {
     model.files.check_unchanged();
     const auto journal = journals.borrow(*backend);
+    journal->use_mirrors(context.states != nullptr ? &context.states->mirrors() : nullptr);
     context.journal = journal.get();
     try {
       run(context);
@@ -133,8 +134,8 @@ States Session::make_states() const {
   for_each_function(impl_->model, interface(), [&](const ir::Function& function) {
     for (const ir::ValueId id : states_of(function)) {
       const ir::Type& type = function[id].type;
-      states.try_emplace(function[id].name, backend::state_dtype(type.dtype, impl_->precision),
-                         type.shape);
+      states.edit().try_emplace(function[id].name,
+                                backend::state_dtype(type.dtype, impl_->precision), type.shape);
     }
   });
   return states;

@@ -17,8 +17,8 @@ struct SessionOptions {
   Precision precision = Precision::typed;
   uint64_t seed = 0;
   std::optional<backend::Caching> caching;
-  /// Set if observers need only a summary of each watched value, and says which.
-  std::function<backend::SummaryRequest(const ir::Function&, ir::ValueId)> summarize;
+  /// If set, says which summary observers need of a watched value, or that they need its elements.
+  std::function<std::optional<backend::SummaryRequest>(const ir::Function&, ir::ValueId)> summarize;
 };
 
 }  // namespace russet::runtime

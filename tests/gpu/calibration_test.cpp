@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "analysis/statistics.h"
 #include "gpu/both_sides.h"
 #include "support/expect_error.h"
@@ -82,6 +84,55 @@ TEST_F(GpuCalibration, SummariesGiveTheProcessorsStatisticsExactly) {
 TEST_F(GpuCalibration, NanIsAnErrorThatNamesTheTensor) {
   EXPECT_TRUE(throws(ErrorCode::bad_data, {"'turned' holds NaN"},
                      [&] { gather(on_gpu(), {sample(1, NAN)}, false); }));
+}
+
+/// Of the columns of two row-major matrices, by the definition.
+std::vector<double> outer_sum_of(const Tensor& left, const Tensor& right) {
+  const int64_t count = left.shape()[1];
+  std::vector<double> sums;
+  for (int64_t row = 0; row < left.shape()[0]; ++row) {
+    const std::span<const float> x = left.values<float>().subspan(row * count, count);
+    for (int64_t column = 0; column < right.shape()[0]; ++column) {
+      sums.push_back(
+          std::inner_product(x.begin(), x.end(), &right.values<float>()[column * count], 0.0));
+    }
+  }
+  return sums;
+}
+
+void expect_sum(const backend::OuterSum& sum, const std::vector<double>& once, int times) {
+  std::vector<float> found(once.size(), 1);
+  sum.add_to(found);
+  for (size_t i = 0; i < once.size(); ++i) ASSERT_NEAR(found[i], 1 + times * once[i], 1e-2) << i;
+}
+
+TEST(GpuOuterSums, TakeVectorsFromTheHost) {
+  const Tensor left = random_tensor(DType::fp32, {70, 600}, 1);
+  const Tensor right = random_tensor(DType::fp32, {9, 600}, 2);
+  const std::unique_ptr<backend::OuterSum> sum = on_gpu().backend->make_outer_sum(70, 9);
+  for (int i = 0; i < 2; ++i) sum->add(left.view(), right.view());
+  expect_sum(*sum, outer_sum_of(left, right), 2);
+  EXPECT_EQ(on_gpu().backend->make_outer_sum(1 << 16, 1 << 16), nullptr);
+}
+
+TEST(GpuOuterSums, TakeVectorsThatNeverLeaveTheDevice) {
+  TestModel m;
+  const Tensor x = random_tensor(DType::fp32, {5, 4200});
+  const ir::ValueId rows = m->op("transpose", {{"x", {m->input("x", {x.dtype(), x.shape()})}},
+                                               {"perm", {m->integers({1, 0})}}});
+  const ir::Model model = m.finish({m->op("reduce_sum", {{"x", {rows}}})});
+  runtime::SessionOptions options = on_gpu();
+  const std::unique_ptr<backend::OuterSum> sum = options.backend->make_outer_sum(5, 5);
+  options.summarize = [&](const ir::Function&, ir::ValueId) {
+    return backend::SummaryRequest{.squares = {{-1, sum.get()}}};
+  };
+  analysis::Statistics statistics;
+  SummaryObserver observer(model, statistics, {});
+  const runtime::Session session(model, options,
+                                 [&](const ir::Function&) { return std::vector{rows}; });
+  for (int i = 0; i < 2; ++i) session.run({{"x", x}}, {.observer = &observer});
+  EXPECT_FALSE(observer.has_seen_elements);
+  expect_sum(*sum, outer_sum_of(x, x), 2);
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ TEST(GpuFaults, AnyCallMayFailWithNothingLeakedAndTheStateAsItWas) {
       runtime::States states = session.make_states();
       WatchedVulkan::failing_call = WatchedVulkan::calls + call;
       EXPECT_TRUE(throws(ErrorCode::system, {"too little memory"}, [&] { run(session, states); }));
-      EXPECT_EQ(elements(states.at("cache")), std::vector<double>(30));
+      EXPECT_EQ(elements(states.tensors().at("cache")), std::vector<double>(30));
       expect_alike(run(session, states), expected, 0);
     }
     ASSERT_EQ(WatchedVulkan::usage(), before);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "gpu/both_sides.h"
+#include "gpu/device.h"
 #include "support/expect_error.h"
 
 namespace russet::test {
@@ -70,6 +71,38 @@ TEST_F(GpuKernels, Products) {
                    {"y", {input({3, turns_y ? columns : depth, turns_y ? depth : columns})}},
                    {"transpose_x", {m->flag(turns_x)}},
                    {"transpose_y", {m->flag(turns_y)}}});
+  }
+  compare(1e-5);
+}
+
+// These take cooperative matrices where there are any. A sum in fp16 would be ten times as far off.
+TEST_F(GpuKernels, ProductsOfHalves) {
+  const auto halves = [&](const Shape& shape) { return input(shape, DType::fp16); };
+  for (int i = 0; i < kDraws / 2; ++i) {
+    const int depth = i == 0 ? 5000 : draw(1, 300);
+    add("matmul",
+        {{"x", {halves({2, draw(5, 100), depth})}}, {"y", {halves({depth, draw(8, 100)})}}});
+    const int channels = draw(1, 20);
+    add("conv", {{"x", {halves({1, channels, draw(5, 12), draw(5, 12)})}},
+                 {"weight",
+                  {m->constant(random_tensor(DType::fp16,
+                                             {draw(8, 70), channels, 1 + i % 3, 1 + i % 3}))}}});
+  }
+  RecordProperty("cooperative", gpu::Device::open(std::nullopt)->adapter().matrices ? "yes" : "no");
+  compare(1e-3);
+}
+
+TEST_F(GpuKernels, KeepToSmallLimits) {
+  auto& limits =
+      const_cast<VkPhysicalDeviceLimits&>(gpu::Device::open(std::nullopt)->adapter().limits);
+  const std::shared_ptr<void> restore(nullptr, [&limits, real = limits](void*) { limits = real; });
+  limits.maxStorageBufferRange = 1 << 14;
+  limits.maxComputeWorkGroupCount[0] = 7;
+  for (const int rows : {1, 9}) {
+    const ir::ValueId sums = m->op("linear", {{"x", {input({1, rows, 130})}},
+                                              {"weight", {constant({101, 130})}},
+                                              {"bias", {constant({101})}}});
+    add("tanh", {{"x", {sums}}});
   }
   compare(1e-5);
 }

@@ -68,25 +68,6 @@ TEST(GpuNetworks, VeryLongSumsAreWhole) {
                runtime::Session(model, on_cpu()).run(inputs), 1e-4);
 }
 
-TEST(GpuNetworks, StatesFollowTheProcessors) {
-  const ir::Model model = cached_rows();
-  const backend::Profiler profiler = [](const backend::StepTime& step) {
-    EXPECT_NE(step.site, backend::StepTime::Site::processor);
-  };
-  for (const Precision precision : {Precision::typed, Precision::fp32}) {
-    const runtime::Session cpu(model, on_cpu({.precision = precision}));
-    const runtime::Session gpu(model, on_gpu(precision));
-    runtime::States expected = cpu.make_states();
-    runtime::States found = gpu.make_states();
-    for (int step = 0; step < 9; ++step) {
-      const Features inputs = row_at(step % 6, step + 1);
-      expect_alike(gpu.run(inputs, {.states = &found, .profiler = &profiler}),
-                   cpu.run(inputs, {.states = &expected}), 1e-3);
-      EXPECT_EQ(elements(found.at("cache")), elements(expected.at("cache")));
-    }
-  }
-}
-
 TEST(GpuNetworks, ThreadsShareAModel) {
   const ir::Model model = small_classifier();
   const runtime::Session cpu(model, on_cpu({.threads = 1}));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu/bindings.h"
+#include "ops/view_op.h"
 
 namespace russet::gpu {
 namespace {
@@ -84,27 +85,44 @@ void bind_pad(const ops::Call& call, Lowering& plan) {
   plan.place(call.output(), all);
 }
 
+ops::Slice updated_slice(const ops::Call& call) {
+  const Shape shape = call.shape("x");
+  return ops::Slicer(call).slice(shape, ops::per_axis(call, "begin", shape.rank()),
+                                 ops::per_axis(call, "end", shape.rank()));
+}
+
+/// Otherwise the processor converts the update, or reports what is wrong with it.
+bool update_fits(const ops::Call& call) {
+  return call.dtype("x") == call.dtype("update") &&
+         ops::Slicer(call).sliced_shape(updated_slice(call)) == call.shape("update");
+}
+
+/// Where in `x` each run's update starts. Empty if that is always the same.
+OfRun<int64_t> follow_update(const ops::Call& call, const View& x, Lowering& plan) {
+  if (call.scope().is_known(call.input("begin")) && call.scope().is_known(call.input("end")))
+    return {};
+  return [x, slicer = ops::Slicer(call), size = updated_slice(call).size,
+          begin = plan.follow_integers(call, "begin"),
+          end = plan.follow_integers(call, "end")](backend::Arguments arguments) {
+    const View part = sliced(x, slicer.slice(x.shape, begin(arguments), end(arguments)));
+    if (part.shape != size) throw backend::WrongGuess();
+    return part.offset;
+  };
+}
+
 void bind_slice_update(const ops::Call& call, Lowering& plan) {
   const View x = plan.read(call.input("x"));
-  const int rank = x.shape.rank();
-  const ops::Slice slice = ops::Slicer(call).slice(x.shape, ops::per_axis(call, "begin", rank),
-                                                   ops::per_axis(call, "end", rank));
+  const ops::Slice slice = updated_slice(call);
   const View update = plan.reshape(plan.read(call.input("update")), slice.size);
   if (const ir::Operation* write = plan.write_back_of(call)) {
     plan.absorb(*write);
-    return plan.write_state(write->input("input"), sliced(x, slice), update);
+    return plan.write_state(write->input("input"), sliced(x, slice), update,
+                            follow_update(call, x, plan));
   }
   const View all = plan.temporary(x.shape);
   plan.copy(x, all);
-  plan.copy(update, sliced(all, slice));
+  plan.copy(update, sliced(all, slice), follow_update(call, all, plan));
   plan.place(call.output(), all);
-}
-
-/// A slice whose place is computed as it runs stays on the processor.
-bool has_known_bounds(const ops::Call& call) {
-  return std::ranges::all_of(std::array{"begin", "end", "size"}, [&](const char* name) {
-    return !call.has(name) || call.scope().is_known(call.input(name));
-  });
 }
 
 void bind_read_state(const ops::Call& call, Lowering& plan) {
@@ -124,8 +142,8 @@ constexpr Binding kMovementBindings[] = {
     {"squeeze", bind_reshape},
     {"flatten2d", bind_reshape},
     {"transpose", bind_transpose},
-    {"slice_by_index", bind_slice, has_known_bounds},
-    {"slice_by_size", bind_slice, has_known_bounds},
+    {"slice_by_index", bind_slice},
+    {"slice_by_size", bind_slice},
     {"crop", bind_slice},
     {"split", bind_split},
     {"tile", bind_tile, [](const ops::Call& call) { return call.shape("x").rank() < kMaxRank; }},
@@ -133,15 +151,42 @@ constexpr Binding kMovementBindings[] = {
     {"stack", bind_concat, has_one_type},
     {"pad", bind_pad,
      [](const ops::Call& call) { return has_float_x(call) && call.text("mode") == "constant"; }},
-    {"slice_update", bind_slice_update,
-     [](const ops::Call& call) {
-       return has_known_bounds(call) && call.dtype("x") == call.dtype("update");
-     }},
+    {"slice_update", bind_slice_update, update_fits},
+    // Its result is known, and the lowering checks that its input has that shape.
+    {"shape", [](const ops::Call&, Lowering&) {}},
     {"read_state", bind_read_state},
     {"write_state", bind_write_state},
 };
 
 }  // namespace
+
+bool bind_as_moving_view(const ops::Call& call, Lowering& plan) {
+  if (!call.has("x") || !(plan.is_moving(call.input("x")) || ops::has_guessed_bounds(call)))
+    return false;
+  const std::optional<ops::ViewOp> op = ops::view_op_of(call);
+  if (!op) return false;
+  const MovingView x = plan.follow(call.input("x"));
+  ops::ViewOp::Lists examples;
+  for (size_t i = 0; i < op->parameters.size(); ++i)
+    examples[i] = Shape(call.integers(op->parameters[i]));
+  const std::optional<ops::StridedView> example = op->apply(x.example, examples);
+  if (!example) return false;
+
+  std::vector<OfRun<Shape>> lists;
+  for (const std::string_view parameter : op->parameters)
+    lists.push_back(plan.follow_integers(call, parameter));
+  const auto latest = [x, lists, apply = op->apply,
+                       rank = example->shape.rank()](backend::Arguments arguments) {
+    ops::ViewOp::Lists given;
+    for (size_t i = 0; i < lists.size(); ++i) given[i] = lists[i](arguments);
+    const std::optional<ops::StridedView> view = apply(x.latest(arguments), given);
+    if (!view || view->shape.rank() != rank || view->shape.count() == 0)
+      throw backend::WrongGuess();
+    return *view;
+  };
+  plan.place(call.output(), MovingView{x.region, x.storage, *example, latest});
+  return true;
+}
 
 std::span<const Binding> movement_bindings() { return kMovementBindings; }
 

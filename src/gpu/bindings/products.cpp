@@ -1,6 +1,4 @@
-// Products, convolutions and attention.
-
-#include <cmath>
+// Products and convolutions.
 
 #include "gpu/bindings.h"
 #include "gpu/bindings/windows.h"
@@ -9,17 +7,23 @@
 namespace russet::gpu {
 namespace {
 
-/// Chooses the shader, and finishes a step whose sizes and inner strides are set. The views are
-/// those of the outer grid.
-void finish_product(Step& step, const View& x, const View& w, const ops::Call& call, int bias_axis,
-                    Lowering& plan) {
+/// Whether both factors hold only values that fp16 does, so that it loses nothing to narrow them.
+bool has_half_factors(const ops::Call& call, const Lowering& plan) {
+  return plan.context().precision != Precision::fp32 && call.dtype("x") == DType::fp16 &&
+         call.dtype(call.has("weight") ? "weight" : "y") == DType::fp16;
+}
+
+/// Chooses the shader of a step whose sizes and inner strides are set. The views are those of the
+/// outer grid.
+void choose_shader(Step& step, const View& x, const View& w, const ops::Call& call,
+                   const Lowering& plan) {
   constexpr int kFewRows = 4;
   constexpr int kFewColumns = 8;
   Parameters& p = step.parameters;
   bind(step, kX, x);
   bind(step, kW, w);
   describe(p.outer, {{&x, &p.outers[kX]}, {&w, &p.outers[kW]}});
-  const int64_t results = call.output_shape().count();
+  const int64_t results = x.shape.count() * p.rows * p.columns;
   if (p.rows <= kFewRows && p.depth >= 2 * kThreads) {
     step.shader = Shader::dots;
     for_workgroups(step, results);
@@ -27,10 +31,18 @@ void finish_product(Step& step, const View& x, const View& w, const ops::Call& c
     step.shader = Shader::direct;
     for_threads(step, results);
   } else {
+    const auto& matrices = plan.context().device.adapter().matrices;
     step.shader = Shader::tiles;
+    if (matrices && has_half_factors(call, plan)) {
+      step.shader = Shader::cooperative;
+      step.constants.matrices = *matrices;
+    }
     for_workgroups(step, x.shape.count() * ceil_div(p.rows, kTile) * ceil_div(p.columns, kTile));
   }
   step.flops = 2 * results * p.depth;
+}
+
+void finish_with_bias(const Step& step, const ops::Call& call, int bias_axis, Lowering& plan) {
   Links links;
   if (call.has("bias"))
     links.push_back({.function = kAdd, .operands = {along_axes(call, "bias", {bias_axis})}});
@@ -38,7 +50,7 @@ void finish_product(Step& step, const View& x, const View& w, const ops::Call& c
 }
 
 /// `x` is [..., rows, depth], and `w` [..., columns, depth].
-void multiply(Step& step, View x, View w, const ops::Call& call, Lowering& plan) {
+void multiply(Step& step, View x, View w, const ops::Call& call, const Lowering& plan) {
   const int rank = std::max(x.shape.rank(), w.shape.rank());
   const auto with_stack = [&](const View& view) {
     Shape shape = call.output_shape().slice(0, rank - 2);
@@ -53,8 +65,7 @@ void multiply(Step& step, View x, View w, const ops::Call& call, Lowering& plan)
   p.depth = static_cast<int>(x.shape.back());
   p.inners[kX] = strides_of(with_axes(x, rank - 2, rank));
   p.inners[kW] = strides_of(with_axes(w, rank - 2, rank));
-  finish_product(step, with_axes(x, 0, rank - 2), with_axes(w, 0, rank - 2), call,
-                 call.output_shape().rank() - 1, plan);
+  choose_shader(step, with_axes(x, 0, rank - 2), with_axes(w, 0, rank - 2), call, plan);
 }
 
 void bind_linear(const ops::Call& call, Lowering& plan) {
@@ -62,7 +73,22 @@ void bind_linear(const ops::Call& call, Lowering& plan) {
   const Shape shape = call.shape("x");
   const View x =
       plan.reshape(plan.read(call.input("x")), {shape.count() / shape.back(), shape.back()});
-  multiply(step, x, plan.read_weight(call.input("weight"), step), call, plan);
+  const std::vector<View> bands = plan.read_bands(call.input("weight"));
+  if (bands.empty()) {
+    multiply(step, x, plan.read_weight(call.input("weight"), step), call, plan);
+  } else {
+    const View sums = plan.temporary({x.shape[0], call.output_shape().back()});
+    int64_t first = 0;
+    for (const View& band : bands) {
+      Step part;
+      multiply(part, x, band, call, plan);
+      plan.add_step(part,
+                    sliced(sums, ops::Slice::whole(sums.shape).along(1, first, band.shape[0])));
+      first += band.shape[0];
+    }
+    step = Lowering::map_of(sums);
+  }
+  finish_with_bias(step, call, shape.rank() - 1, plan);
 }
 
 /// A vector becomes one row.
@@ -80,6 +106,7 @@ void bind_matmul(const ops::Call& call, Lowering& plan) {
   const View x = as_rows(plan.read(call.input("x")), call.flag("transpose_x"));
   const View w = as_rows(plan.read_weight(call.input("y"), step), !call.flag("transpose_y"));
   multiply(step, x, w, call, plan);
+  finish_with_bias(step, call, call.output_shape().rank() - 1, plan);
 }
 
 void bind_convolution(const ops::Call& call, Lowering& plan) {
@@ -110,47 +137,8 @@ void bind_convolution(const ops::Call& call, Lowering& plan) {
   x.strides = {x.strides[0], channels * x.strides[1]};
   w.strides = {0, w.shape.count() / groups};
   w.shape = x.shape = {x.shape[0], groups};
-  finish_product(step, x, w, call, 1, plan);
-}
-
-void bind_attention(const ops::Call& call, Lowering& plan) {
-  Step step{.shader = Shader::attention};
-  Parameters& p = step.parameters;
-  const Shape result = call.output_shape();
-  const int rank = result.rank();
-  const Shape queries = result.slice(0, rank - 1);
-  p.rows = static_cast<int>(call.shape("key")[call.shape("key").rank() - 2]);
-  p.columns = static_cast<int>(result.back());
-  p.depth = static_cast<int>(call.shape("query").back());
-  p.number = 1 / std::sqrt(static_cast<float>(p.depth));
-
-  // Each input's view on the grid of queries. Keys and values are the same for all of a head's.
-  const auto add = [&](int input, std::string_view parameter, int64_t rows, int64_t length) {
-    Shape shape = result.slice(0, rank - 2);
-    shape.append({rows, length});
-    View view = broadcast(plan.read(call.input(parameter)), shape);
-    bind(step, input, view);
-    p.inners[input] = strides_of(with_axes(view, rank - 2, rank));
-    if (input == kW || input == kExtra) view.strides[rank - 2] = 0;
-    view = with_axes(view, 0, rank - 1);
-    view.shape = queries;
-    return view;
-  };
-  const View query = add(kX, "query", queries.back(), p.depth);
-  const View keys = add(kW, "key", p.rows, p.depth);
-  const View values = add(kExtra, "value", p.rows, p.columns);
-  std::optional<View> mask;
-  if (call.has("attn_mask")) {
-    mask = add(kMask, "attn_mask", queries.back(), p.rows);
-    step.constants.variant = is_float(call.dtype("attn_mask")) ? kAddedMask : kBooleanMask;
-  }
-  describe(p.outer, {{&query, &p.outers[kX]},
-                     {&keys, &p.outers[kW]},
-                     {&values, &p.outers[kExtra]},
-                     {mask ? &*mask : nullptr, &p.outers[kMask]}});
-  for_workgroups(step, queries.count());
-  step.flops = 2 * queries.count() * p.rows * (p.depth + p.columns);
-  plan.finish(step, call.output());
+  choose_shader(step, x, w, call, plan);
+  finish_with_bias(step, call, 1, plan);
 }
 
 /// Products of integers stay on the processor, where they are exact.
@@ -169,22 +157,11 @@ int64_t product_turns(const ops::Call& call) {
   return kForEachTerm * weight.count() / weight[call.op().type == "conv_transpose" ? 1 : 0];
 }
 
-int64_t attention_turns(const ops::Call& call) {
-  const Shape keys = call.shape("key");
-  return ceil_div(keys[keys.rank() - 2], kThreads) *
-         (keys.back() + int64_t{kSumsPerThread + 1} * kThreads);
-}
-
 constexpr Binding kProductBindings[] = {
     {"linear", bind_linear, has_only_floats, product_turns},
     {"matmul", bind_matmul, has_only_floats, product_turns},
     {"conv", bind_convolution, nullptr, product_turns},
     {"conv_transpose", bind_convolution, nullptr, product_turns},
-    {"scaled_dot_product_attention", bind_attention,
-     [](const ops::Call& call) {
-       return call.output_shape().back() <= int64_t{kSumsPerThread} * kThreads;
-     },
-     attention_turns},
 };
 
 }  // namespace

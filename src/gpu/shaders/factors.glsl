@@ -46,3 +46,37 @@ void split_position(int index, out int matrix, out int row, out int column) {
   row = variant == kMatrices ? index / p.columns % p.rows : index % p.rows;
   column = variant == kMatrices ? index % p.columns : index / p.rows % p.columns;
 }
+
+// The part of a result that one workgroup makes. Its rows and columns count from its corner, and
+// may lie past the edge.
+struct Tile {
+  int matrix;
+  int first_row;
+  int first_column;
+  int left_start;
+  int right_start;
+};
+
+Tile tile_of_workgroup() {
+  const int down = (p.rows + kTile - 1) / kTile;
+  const int across = (p.columns + kTile - 1) / kTile;
+  const int matrix = workgroup() / (down * across);
+  return Tile(matrix, workgroup() / across % down * kTile, workgroup() % across * kTile,
+              outer_place(kX, matrix), outer_place(kW, matrix));
+}
+
+float left_in(Tile tile, int row, int k) {
+  row += tile.first_row;
+  return row < p.rows && k < p.depth ? left_factor(tile.left_start, row, k) : 0.0;
+}
+
+float right_in(Tile tile, int k, int column) {
+  column += tile.first_column;
+  return column < p.columns && k < p.depth ? right_factor(tile.right_start, k, column) : 0.0;
+}
+
+void finish_in(Tile tile, int row, int column, float sum) {
+  row += tile.first_row;
+  column += tile.first_column;
+  if (row < p.rows && column < p.columns) finish(position_of(tile.matrix, row, column), sum);
+}

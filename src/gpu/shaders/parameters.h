@@ -34,6 +34,8 @@ const int kCodes = 2;
 const int kThreads = 64;
 const int kTile = 64;
 const int kTileThreads = 256;
+// How many terms of its sums a tile loads at a time, if it has cooperative matrices.
+const int kCooperativeDepth = 32;
 // Attention keeps this many sums in each thread.
 const int kSumsPerThread = 4;
 

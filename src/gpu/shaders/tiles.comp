@@ -15,13 +15,7 @@ shared float rights[kSide][kTile + 1];
 
 void main() {
   if (workgroup() >= p.count) return;
-  const int down = (p.rows + kTile - 1) / kTile;
-  const int across = (p.columns + kTile - 1) / kTile;
-  const int matrix = workgroup() / (down * across);
-  const int first_row = workgroup() / across % down * kTile;
-  const int first_column = workgroup() % across * kTile;
-  const int left_start = outer_place(kX, matrix);
-  const int right_start = outer_place(kW, matrix);
+  const Tile tile = tile_of_workgroup();
 
   // Neighbouring threads take what lies side by side in memory.
   const int thread = int(gl_LocalInvocationIndex);
@@ -33,12 +27,8 @@ void main() {
     for (int at = thread; at < kSide * kTile; at += kTileThreads) {
       const int row = variant == kMatrices ? at / kSide : at % kTile;
       const int k = variant == kMatrices ? at % kSide : at / kTile;
-      const bool has_left = first_row + row < p.rows && first + k < p.depth;
-      lefts[k][row] = has_left ? left_factor(left_start, first_row + row, first + k) : 0.0;
-      const int column = at / kSide;
-      const int j = at % kSide;
-      const bool has_right = first_column + column < p.columns && first + j < p.depth;
-      rights[j][column] = has_right ? right_factor(right_start, first + j, first_column + column) : 0.0;
+      lefts[k][row] = left_in(tile, row, first + k);
+      rights[at % kSide][at / kSide] = right_in(tile, first + at % kSide, at / kSide);
     }
     barrier();
     for (int k = 0; k < kSide; ++k) {
@@ -53,10 +43,6 @@ void main() {
     barrier();
   }
   [[dont_unroll]] for (int i = 0; i < kEach * kEach; ++i) {
-    const int row = first_row + own_row + i % kEach * kSide;
-    const int column = first_column + own_column + i / kEach * kSide;
-    if (row < p.rows && column < p.columns) {
-      finish(position_of(matrix, row, column), sums[i / kEach][i % kEach]);
-    }
+    finish_in(tile, own_row + i % kEach * kSide, own_column + i / kEach * kSide, sums[i / kEach][i % kEach]);
   }
 }

@@ -136,10 +136,11 @@ class LayerwiseFitter::Pass {
     for (const auto& [candidate, reading] : block.layers) {
       if (!reading) continue;
       const Shape matrix = matrix_shape(candidate->weight.shape(), candidate->scheme.axes);
-      Moments& sums = moments
-                          .try_emplace(*reading, matrix[1] * matrix[2] * reading->groups,
-                                       reading->groups, reading->residual ? matrix[0] : 0, pool_)
-                          .first->second;
+      Moments& sums =
+          moments
+              .try_emplace(*reading, matrix[1] * matrix[2] * reading->groups, reading->groups,
+                           reading->residual ? matrix[0] : 0, *fitter_.session_.backend)
+              .first->second;
       if (fitter_.propagates() && std::ranges::count(block.layers, reading, &Layer::reading) == 1) {
         sums.serve_only(matrix_of(*candidate));
       }

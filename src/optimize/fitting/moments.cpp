@@ -36,16 +36,19 @@ bool all_finite(std::span<const float> values) {
 
 }  // namespace
 
-Moments::Moments(int64_t size, int64_t groups, int64_t residual_size, ThreadPool& pool)
+Moments::Moments(int64_t size, int64_t groups, int64_t residual_size, backend::Backend& backend)
     : size_(size),
       groups_(groups),
       residual_size_(residual_size),
-      pool_(pool),
+      pool_(backend.pool()),
       hessians_(DType::fp32, {groups, size / groups, size / groups}),
-      inputs_(size * kBatch) {}
+      inputs_(size * kBatch) {
+  if (groups == 1) cross_on_device_ = backend.make_outer_sum(size + residual_size, size);
+  if (cross_on_device_) hessian_on_device_ = backend.make_outer_sum(size, size);
+}
 
 void Moments::serve_only(const Tensor& matrix) {
-  if (groups_ == 1 && 2 * matrix.shape()[0] < size_ + residual_size_) {
+  if (groups_ == 1 && !cross_on_device_ && 2 * matrix.shape()[0] < size_ + residual_size_) {
     only_weight_ = cpu::converted(matrix, DType::fp32, pool_);
   }
 }
@@ -90,6 +93,28 @@ void Moments::add(const Vectors& inputs, const Vectors* exact, const VectorPairs
 }
 
 void Moments::flush() {
+  const auto vectors = [&](const std::vector<float>& rows) {
+    return TensorView{rows.data(), DType::fp32, {std::ssize(rows) / kBatch, waiting_}, {kBatch, 1}};
+  };
+  if (hessian_on_device_) {
+    hessian_on_device_->add(vectors(inputs_), vectors(inputs_));
+    if (!cross_.empty()) cross_on_device_->add(vectors(errors_), vectors(inputs_));
+  } else {
+    add_on_host();
+  }
+  count_ += std::exchange(waiting_, 0);
+}
+
+void Moments::collect() {
+  if (waiting_ > 0) flush();
+  if (!hessian_on_device_) return;
+  hessian_on_device_->add_to(hessians_.mutable_values<float>());
+  if (!cross_.empty()) cross_on_device_->add_to(cross_);
+  hessian_on_device_.reset();
+  cross_on_device_.reset();
+}
+
+void Moments::add_on_host() {
   const int64_t depth = size_ / groups_;
   const Panel sums = {hessians_.mutable_values<float>().data(), depth};
   pool_.run(groups_, [&](int64_t group, int /*worker*/) {
@@ -106,7 +131,6 @@ void Moments::flush() {
                 depth + residual_size_, waiting_, depth, pool_);
   });
   if (!cross_.empty() && only_weight_) add_output_errors();
-  count_ += std::exchange(waiting_, 0);
 }
 
 void Moments::add_output_errors() {
@@ -139,7 +163,7 @@ Tensor Moments::drift_of(const Tensor& matrix) {
 }
 
 std::optional<Objective> Moments::objective_for(const Tensor& matrix, bool is_looked_up) {
-  if (waiting_ > 0) flush();
+  collect();
   const std::span<const float> sums = hessians_.values<float>();
   if (!all_finite(sums) || std::ranges::all_of(sums, [](float x) { return x == 0; })) {
     return std::nullopt;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "backend/backend.h"
 #include "optimize/fitting/layer_inputs.h"
 #include "optimize/rounding/error_feedback.h"
 
@@ -20,7 +21,7 @@ struct VectorPairs {
 class Moments {
  public:
   /// `size` is that of a vector, with all its groups. `residual_size` is 0 if there is none.
-  Moments(int64_t size, int64_t groups, int64_t residual_size, ThreadPool& pool);
+  Moments(int64_t size, int64_t groups, int64_t residual_size, backend::Backend& backend);
 
   /// Says that only this weight, of [outputs, inputs, taps], takes the vectors. If it has few
   /// outputs, errors are then summed as they come out of it, which is less work. Call this first.
@@ -43,7 +44,9 @@ class Moments {
  private:
   void add(const Vectors& inputs, const Vectors* exact, const VectorPairs* residual);
   void flush();
+  void add_on_host();
   void add_output_errors();
+  void collect();
   Tensor drift_of(const Tensor& matrix);
 
   int64_t size_;
@@ -53,6 +56,9 @@ class Moments {
   int64_t count_ = 0;
   /// [groups, depth, depth], in the upper triangles.
   Tensor hessians_;
+  /// Both or neither are set. They take the place of `hessians_` and `cross_` until those are read.
+  std::unique_ptr<backend::OuterSum> hessian_on_device_;
+  std::unique_ptr<backend::OuterSum> cross_on_device_;
   /// fp32, if errors are summed as they come out of it.
   std::optional<Tensor> only_weight_;
   /// [size + residual_size, depth], or else in the shape of the only weight. Empty if nothing is

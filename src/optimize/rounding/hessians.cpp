@@ -14,7 +14,13 @@ namespace russet::optimize {
 /// Gathers vectors until there are enough for an efficient product.
 class Hessians::Sum {
  public:
-  Sum(int64_t channels, ThreadPool& pool) : channels_(channels), pool_(pool) {}
+  Sum(int64_t channels, backend::Backend& backend)
+      : channels_(channels),
+        pool_(backend.pool()),
+        on_device_(backend.make_outer_sum(channels, channels)) {}
+
+  /// What plans add to, for the vectors that never leave the device. May be null.
+  backend::OuterSum* on_device() const { return on_device_.get(); }
 
   /// Takes the vectors along `axis`.
   void add(TensorView tensor, int axis) {
@@ -40,10 +46,13 @@ class Hessians::Sum {
 
   std::optional<Tensor> total() {
     if (filled_ > 0) flush();
+    if (on_device_) {
+      on_device_->add_to(sums());
+      on_device_.reset();
+    }
     if (!sum_) return std::nullopt;
-    const std::span<const float> sums = sum_->values<float>();
     float trace = 0;
-    for (int64_t c = 0; c < channels_; ++c) trace += sums[c * (channels_ + 1)];
+    for (int64_t c = 0; c < channels_; ++c) trace += sums()[c * (channels_ + 1)];
     return std::isnormal(trace) ? sum_ : std::nullopt;
   }
 
@@ -51,9 +60,13 @@ class Hessians::Sum {
   static constexpr int64_t kBatch = 240;
   static constexpr int64_t kBand = 192;
 
-  void flush() {
+  std::span<float> sums() {
     if (!sum_) sum_.emplace(DType::fp32, Shape{channels_, channels_});
-    const Panel sum = {sum_->mutable_values<float>().data(), channels_};
+    return sum_->mutable_values<float>();
+  }
+
+  void flush() {
+    const Panel sum = {sums().data(), channels_};
     for (int64_t c = 0; c < channels_; c += kBand) {
       const Panel vectors = Panel{pending_.data(), kBatch}.from(c, 0);
       add_product(sum.from(c, c), vectors, vectors.transpose(), std::min(kBand, channels_ - c),
@@ -64,13 +77,14 @@ class Hessians::Sum {
 
   int64_t channels_;
   ThreadPool& pool_;
+  std::unique_ptr<backend::OuterSum> on_device_;
   /// [channels, kBatch], of which the first `filled_` columns are yet to be summed.
   std::vector<float> pending_;
   int64_t filled_ = 0;
   std::optional<Tensor> sum_;
 };
 
-Hessians::Hessians(const ir::Model& model, const Recipe& recipe, ThreadPool& pool) {
+Hessians::Hessians(const ir::Model& model, const Recipe& recipe, backend::Backend& backend) {
   if (!recipe.has(Step::gptq)) return;
   // The number of a weight's input channels, and all that it multiplies.
   using Readings = std::pair<int64_t, std::set<Input>>;
@@ -93,7 +107,7 @@ Hessians::Hessians(const ir::Model& model, const Recipe& recipe, ThreadPool& poo
   for (const auto& [identity, read] : readings) {
     std::shared_ptr<Sum>& sum = sums[read];
     if (!sum) {
-      sum = std::make_shared<Sum>(read.first, pool);
+      sum = std::make_shared<Sum>(read.first, backend);
       for (const Input& input : read.second) by_input_[input].push_back(sum);
     }
     by_weight_.at(identity).second = sum;
@@ -108,14 +122,29 @@ std::set<ir::ValueId> Hessians::values_to_watch(const ir::Function& function) co
   return values;
 }
 
-void Hessians::observe(const ir::Function& function, ir::ValueId value, const TensorView& tensor) {
+std::vector<std::pair<int, Hessians::Sum*>> Hessians::sums_of(const ir::Function& function,
+                                                              ir::ValueId value) const {
+  std::vector<std::pair<int, Sum*>> sums;
   for (const int axis : {-2, -1, 1}) {
     const auto found = by_input_.find({&function, value, axis});
     if (found == by_input_.end()) continue;
-    for (const std::shared_ptr<Sum>& sum : found->second) {
-      sum->add(tensor, ops::normalize_axis(axis, tensor.shape.rank()));
-    }
+    for (const std::shared_ptr<Sum>& sum : found->second) sums.emplace_back(axis, sum.get());
   }
+  return sums;
+}
+
+void Hessians::observe(const ir::Function& function, ir::ValueId value, const TensorView& tensor) {
+  for (const auto& [axis, sum] : sums_of(function, value))
+    sum->add(tensor, ops::normalize_axis(axis, tensor.shape.rank()));
+}
+
+bool Hessians::can_do_with_summary(const ir::Function& function, ir::ValueId value,
+                                   backend::SummaryRequest& request) const {
+  for (const auto& [axis, sum] : sums_of(function, value)) {
+    if (sum->on_device() == nullptr) return false;
+    request.squares.emplace_back(axis, sum->on_device());
+  }
+  return true;
 }
 
 std::optional<Hessian> Hessians::of(const ir::Constant& weight) const {

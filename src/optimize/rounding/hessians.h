@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/thread_pool.h"
+#include "backend/backend.h"
 #include "ir/model.h"
 #include "optimize/recipe/recipe.h"
 #include "runtime/observer.h"
@@ -29,13 +29,15 @@ struct Hessian {
 /// channels, however many samples there are. Weights with the same inputs share one.
 class Hessians : public runtime::Observer {
  public:
-  /// `model` must stay unchanged while it is observed, and `pool` must outlive this.
-  Hessians(const ir::Model& model, const Recipe& recipe, ThreadPool& pool);
+  /// `model` must stay unchanged while it is observed, and `backend` must outlive this.
+  Hessians(const ir::Model& model, const Recipe& recipe, backend::Backend& backend);
 
   bool is_empty() const { return by_input_.empty(); }
   std::set<ir::ValueId> values_to_watch(const ir::Function& function) const;
   /// Values that it did not ask for are ignored.
   void observe(const ir::Function& function, ir::ValueId value, const TensorView& tensor) override;
+  bool can_do_with_summary(const ir::Function& function, ir::ValueId value,
+                           backend::SummaryRequest& request) const override;
 
   /// Nothing if the weight's inputs were never seen, were all
   /// zero or were not finite.
@@ -51,6 +53,9 @@ class Hessians : public runtime::Observer {
 
     auto operator<=>(const Input&) const = default;
   };
+
+  /// Those that take a value's vectors, each with the axis.
+  std::vector<std::pair<int, Sum*>> sums_of(const ir::Function& function, ir::ValueId value) const;
 
   /// By identity. Each constant is held so that its address is not reused.
   std::map<const void*, std::pair<ir::Constant, std::shared_ptr<Sum>>> by_weight_;

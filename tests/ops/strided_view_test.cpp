@@ -1,4 +1,4 @@
-#include "cpu/strided_view.h"
+#include "ops/strided_view.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 
 #include "base/convert.h"
 
-namespace russet::cpu {
+namespace russet::ops {
 namespace {
 
 /// A tensor whose elements are their own first positions, rearranged the slow way.
@@ -139,4 +139,4 @@ TEST(StridedView, LetsAGroupOfQueryHeadsShareOneHead) {
 }
 
 }  // namespace
-}  // namespace russet::cpu
+}  // namespace russet::ops

@@ -1,9 +1,8 @@
-#include "cpu/strided_view.h"
+#include "ops/strided_view.h"
 
 #include "base/convert.h"
-#include "cpu/layout.h"
 
-namespace russet::cpu {
+namespace russet::ops {
 namespace {
 
 /// The longest evenly spaced stretches of a view, outermost first.
@@ -47,7 +46,7 @@ StridedView::StridedView(const Shape& sizes, const Shape& steps)
   }
 }
 
-std::optional<StridedView> StridedView::sliced(const ops::Slice& slice) const {
+std::optional<StridedView> StridedView::sliced(const Slice& slice) const {
   StridedView view = *this;
   view.shape = slice.size;
   for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -98,22 +97,32 @@ std::optional<StridedView> StridedView::tiled(const Shape& counts) const {
 }
 
 StridedView StridedView::transposed(const Shape& permutation) const {
-  const Layout order(permutation);
   StridedView view = *this;
-  for (Shape* list : {&view.shape, &view.strides, &view.repeats}) *list = order.stored_shape(*list);
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const auto from = static_cast<int>(permutation[axis]);
+    view.shape[axis] = shape[from];
+    view.strides[axis] = strides[from];
+    view.repeats[axis] = repeats[from];
+  }
+  return view;
+}
+
+StridedView StridedView::without_repeats() const {
+  StridedView view = *this;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    if (repeats[axis] == 1) continue;
+    view.shape[axis] /= repeats[axis];
+    view.shape.insert(axis + 1, repeats[axis]);
+    view.strides.insert(axis + 1, 0);
+  }
+  view.repeats = Shape::filled(view.shape.rank(), 1);
   return view;
 }
 
 MutableTensorView StridedView::in(void* buffer, DType dtype) const {
-  MutableTensorView view{static_cast<std::byte*>(buffer) + byte_size(dtype, offset), dtype};
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    view.shape.push_back(shape[axis] / repeats[axis]);
-    view.strides.push_back(strides[axis]);
-    if (repeats[axis] == 1) continue;
-    view.shape.push_back(repeats[axis]);
-    view.strides.push_back(0);
-  }
-  return view;
+  const StridedView plain = without_repeats();
+  return {static_cast<std::byte*>(buffer) + byte_size(dtype, offset), dtype, plain.shape,
+          plain.strides};
 }
 
 int64_t StridedView::matrix_start(const Shape& stack, int64_t index) const {
@@ -125,4 +134,4 @@ int64_t StridedView::matrix_start(const Shape& stack, int64_t index) const {
   return start;
 }
 
-}  // namespace russet::cpu
+}  // namespace russet::ops
