@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoModelForCausalLM
 
@@ -46,22 +47,23 @@ def match_models(args: Namespace) -> Iterator[Row]:
         report = russet.bench(package, [sample], device=args.device, runs=1, profile=True)
         yield {"Model": name, "SNR, dB": f"{snr([found], [expected]):.0f}", **placement(report)}
     if args.language_model:
-        found, expected = (
-            russet.LanguageModel(args.language_model, precision="fp32", device=device).logits(
-                PROMPT
-            )
-            for device in (args.device, "cpu")
-        )
-        report = russet.bench(
-            args.language_model,
-            device=args.device,
-            runs=1,
-            profile=True,
-            prompt_tokens=1,
-            new_tokens=1,
-        )
-        name = args.language_model.name
-        yield {"Model": name, "SNR, dB": f"{snr([found], [expected]):.0f}", **placement(report)}
+        yield from match_language_model(args.language_model, args.device)
+
+
+def match_language_model(package: Path, device: str) -> Iterator[Row]:
+    found, expected = (
+        russet.LanguageModel(package, precision="fp32", device=each).logits(PROMPT)
+        for each in (device, "cpu")
+    )
+    row = {"Model": package.stem, "SNR, dB": f"{snr([found], [expected]):.0f}"}
+    profile = partial(russet.bench, package, device=device, runs=1, profile=True)
+    token = {"inputIds": np.ones((1, 1), np.int32), "causalMask": np.zeros((1, 1, 1, 1))}
+    yield row | placement(profile([token]))
+    # Generating runs the head apart, so that a prompt computes the logits of one token.
+    yield row | {
+        "Model": "The same, generating",
+        **placement(profile(prompt_tokens=1, new_tokens=1)),
+    }
 
 
 def match_calibration(args: Namespace) -> Iterator[Row]:

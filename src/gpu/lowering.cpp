@@ -295,7 +295,7 @@ void Lowering::finish(Step step, ir::ValueId result, Links links) {
   }
   if (rounds(result)) links.push_back({kRoundToHalf});
   const View made = temporary(shape);
-  add_step(step, made, links);
+  add_step(std::move(step), made, links);
   place(result, made);
 }
 

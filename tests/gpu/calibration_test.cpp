@@ -61,8 +61,9 @@ class GpuCalibration : public testing::Test {
 };
 
 TEST_F(GpuCalibration, SummariesGiveTheProcessorsStatisticsExactly) {
+  // The subnormal is negative, since Vulkan lets a device's relu flush a positive one to zero.
   const std::vector samples = {sample(1, 3), sample(2, -900), sample(3, INFINITY),
-                               sample(4, 1e-41F)};
+                               sample(4, -1e-41F)};
   const analysis::FunctionStatistics found = gather(on_gpu(), samples, false);
   const analysis::FunctionStatistics expected = gather(on_cpu(), samples, true);
   ASSERT_EQ(expected.size(), 2);

@@ -161,6 +161,16 @@ def test_a_layer_makes_up_for_the_errors_of_those_before(tmp_path):
     assert found["both"] > found["alone"] + 3
 
 
+def test_sums_on_the_gpu_fit_as_well_as_the_processors(tmp_path):
+    def build(x):
+        inner = mb.relu(x=mb.linear(x=x, weight=weight(96, CHANNELS)))
+        return mb.add(x=mb.linear(x=inner, weight=weight(CHANNELS, 96, seed=1)), y=x)
+
+    plain, on_cpu, _ = snrs(tmp_path, build, palettize=3)
+    assert on_cpu > plain + 3
+    assert snrs(tmp_path, build, palettize=3, device="gpu")[1] == pytest.approx(on_cpu, abs=0.5)
+
+
 def test_the_report_measures_samples_that_were_held_out(tmp_path):
     source, output = tmp_path / "model.mlpackage", tmp_path / "small.mlpackage"
     samples = samples_of(rows, 9)

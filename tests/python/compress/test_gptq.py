@@ -26,11 +26,12 @@ def quantize(source, samples, **options):
     return path, report
 
 
-def test_the_codes_are_those_of_the_papers_algorithm(tmp_path):
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_the_codes_are_those_of_the_papers_algorithm(tmp_path, device):
     inputs = [correlated(seed) for seed in range(2, 9)]
     source = tmp_path / "model.mlpackage"
     save(lambda x: mb.linear(x=x, weight=WEIGHT), {"x": inputs[0]}, source, "iOS18")
-    path, report = quantize(source, ({"x": x} for x in inputs))
+    path, report = quantize(source, ({"x": x} for x in inputs), device=device)
     assert report.ops[0].weight_format == "int4 per block of 32, GPTQ"
     (op,) = (op for op in ops_of(path) if op.op_type.startswith("constexpr"))
     scales = op.scale.val.repeat(32, axis=1)
