@@ -1,6 +1,6 @@
 #include "russet/calibrate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "command.h"
 #include "options.h"

@@ -1,7 +1,7 @@
 
 #include "russet/check.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
@@ -22,9 +22,11 @@ class CheckCommand : public RulesCommand {
     add_model(arguments, model_);
     add_text(arguments, text_, Need::optional);
     declare_common(arguments, options_);
+    add_markdown(arguments, markdown_);
   }
 
   Exit run() override {
+    choose_output(json_, markdown_);
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
     const std::unique_ptr<SampleSource> samples = data_.open();
@@ -42,15 +44,18 @@ class CheckCommand : public RulesCommand {
     for (const Finding& finding : report.findings) {
       entries.push_back({&finding, "Remedy: " + finding.remedy});
     }
+    const std::string verdict = fmt::format(
+        "{} {}: {}{}", model_, to_string(report.result), count_levels(entries),
+        report.samples > 0
+            ? ", on " + format_count(report.samples, text_.path.empty() ? "sample" : "window")
+            : "; overflows show only with --data or --text");
+    // A page is read from its top, and a terminal from its end.
+    if (markdown_) print_heading(verdict);
     print_entries(entries, all_);
     for (const std::string& reason : report.not_checked) print_line("Not checked: " + reason);
     if (quiet_) return;
     std::ranges::for_each(report.placement, [&](const Placement& it) { print_placement(it); });
-    print_line(fmt::format(
-        "{} {}: {}{}", model_, to_string(report.result), count_levels(entries),
-        report.samples > 0
-            ? ", on " + format_count(report.samples, text_.path.empty() ? "sample" : "window")
-            : "; overflows show only with --data or --text"));
+    if (!markdown_) print_line(verdict);
   }
 
   void print_placement(const Placement& placement) const {
@@ -71,6 +76,7 @@ class CheckCommand : public RulesCommand {
     }
   }
 
+  bool markdown_ = false;
   Text text_;
   CheckOptions options_;
 };

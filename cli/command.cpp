@@ -1,16 +1,16 @@
 #include "command.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 
 #include "russet/error.h"
+#include "russet/internal/numbers.h"
 #include "russet/limits.h"
 #include "russet/version.h"
 #include "terminal.h"
@@ -23,9 +23,7 @@ const Registration* last_registration = nullptr;
 // Unlike CLI11's own conversions, this takes "010" for ten and refuses "".
 template <typename T>
 bool parse_number(const std::string& text, T& value) {
-  const char* end = text.data() + text.size();
-  const std::from_chars_result result = std::from_chars(text.data(), end, value);
-  return result.ec == std::errc() && result.ptr == end && std::isfinite(value);
+  return read_number(text, value) && std::isfinite(value);
 }
 
 [[noreturn]] void refuse(const std::string& name, const std::string& needed,

@@ -1,6 +1,6 @@
 #include "russet/compare.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "command.h"
 #include "options.h"
@@ -42,7 +42,8 @@ void print_text(const CompareReport& report, const TextComparison& text) {
                {"mean KL divergence", fmt::format("{:.3g}", text.kl_mean)},
                {"its 99th percentile", fmt::format("{:.3g}", text.kl_p99)},
                {"top tokens that agree", format_share(text.agreement)},
-               {"SNR of the logits", figures_of(report.outputs.at(0))[0]}});
+               {"SNR of the logits", figures_of(report.outputs.at(0))[0]}},
+              Header::none);
   if (text.worst.empty()) return;
   Table rows = {{"Token", "KL", "After", "Comes", "A says", "B says"}};
   for (const TokenDifference& difference : text.worst) rows.push_back(figures_of(difference));
@@ -82,6 +83,7 @@ class CompareCommand : public Command {
     arguments.text("--html", "FILE", options_.html, "Also write the report as one page");
     arguments.flag("--no-layers", options_.layers, "Compare only the outputs, which is quicker");
     add_json(arguments, json_);
+    add_markdown(arguments, markdown_);
     add_precision(arguments, options_.model.precision);
     add_function(arguments, options_.model.function);
     add_from_stage(arguments, options_.model.from_stage);
@@ -92,6 +94,7 @@ class CompareCommand : public Command {
   }
 
   Exit run() override {
+    choose_output(json_, markdown_);
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
     const std::unique_ptr<SampleSource> samples = data_.open_unless(text_);
@@ -100,10 +103,11 @@ class CompareCommand : public Command {
     progress.clear();
     if (json_) {
       print(to_json(report) + "\n");
-    } else if (!quiet_) {
+    } else if (!quiet_ || markdown_) {
       print_heading(verdict(report));
       print_table({{"A", report.a, format_bytes(report.bytes_a)},
-                   {"B", report.b, format_bytes(report.bytes_b)}});
+                   {"B", report.b, format_bytes(report.bytes_b)}},
+                  Header::none);
       if (report.task) {
         print_task(*report.task);
         print_worst(*report.task);
@@ -123,6 +127,7 @@ class CompareCommand : public Command {
   Text text_;
   CompareOptions options_;
   bool json_ = false;
+  bool markdown_ = false;
   bool quiet_ = false;
 };
 

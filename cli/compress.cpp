@@ -1,7 +1,6 @@
 #include "russet/compress.h"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "command.h"
@@ -9,25 +8,19 @@
 #include "progress_line.h"
 #include "rewrite_report.h"
 #include "russet/error.h"
+#include "russet/internal/numbers.h"
 #include "task_report.h"
 
 namespace russet::cli {
 namespace {
 
-template <typename T>
-bool parse(std::string_view text, T& number) {
-  const char* end = text.data() + text.size();
-  const std::from_chars_result result = std::from_chars(text.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end;
-}
-
 /// "0.5" or "2:4"
 void parse_pruning(std::string_view text, Pruning& pruning) {
   const size_t colon = text.find(':');
   const bool is_valid = colon == std::string_view::npos
-                            ? parse(text, pruning.fraction.emplace())
-                            : parse(text.substr(0, colon), pruning.n) &&
-                                  parse(text.substr(colon + 1), pruning.m) && pruning.m > 0;
+                            ? read_number(text, pruning.fraction.emplace())
+                            : read_number(text.substr(0, colon), pruning.n) &&
+                                  read_number(text.substr(colon + 1), pruning.m) && pruning.m > 0;
   if (is_valid) return;
   throw Error(
       ErrorCode::bad_argument,

@@ -1,6 +1,6 @@
 #include "russet/evaluate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -72,10 +72,12 @@ class EvaluateCommand : public Command {
     add_threads(arguments, options_.model.threads);
     add_device(arguments, options_.model.device);
     add_json(arguments, json_);
+    add_markdown(arguments, markdown_);
     add_quiet(arguments, quiet_);
   }
 
   Exit run() override {
+    choose_output(json_, markdown_);
     ProgressLine progress(quiet_);
     options_.progress = progress.callback();
     const std::unique_ptr<SampleSource> samples = data_.open_unless(text_);
@@ -114,6 +116,7 @@ class EvaluateCommand : public Command {
   Text text_;
   EvaluateOptions options_;
   bool json_ = false;
+  bool markdown_ = false;
   bool quiet_ = false;
 };
 

@@ -1,6 +1,6 @@
 #include "russet/generate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include "russet/inspect.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "russet/error.h"
+#include "terminal.h"
 
 namespace russet::cli {
 namespace {
@@ -72,6 +73,15 @@ void add_quiet(Arguments& arguments, bool& quiet) {
 
 void add_json(Arguments& arguments, bool& json) {
   arguments.flag("--json", json, "Print JSON instead of text");
+}
+
+void add_markdown(Arguments& arguments, bool& markdown) {
+  arguments.flag("--markdown", markdown, "Print Markdown, for a pull request or a job's summary");
+}
+
+void choose_output(bool json, bool markdown) {
+  if (json && markdown) throw Error(ErrorCode::bad_argument, "give --json or --markdown, not both");
+  if (markdown) use_markdown();
 }
 
 void add_all_products(Arguments& arguments, bool& all_products) {

@@ -23,6 +23,9 @@ void add_from_stage(Arguments& arguments, int& stage);
 void add_force(Arguments& arguments, bool& force);
 void add_quiet(Arguments& arguments, bool& quiet);
 void add_json(Arguments& arguments, bool& json);
+void add_markdown(Arguments& arguments, bool& markdown);
+/// Call it before anything is printed. Throws if both were asked for.
+void choose_output(bool json, bool markdown);
 void add_all_products(Arguments& arguments, bool& all_products);
 void add_config(Arguments& arguments, std::string& path);
 /// --weights, --granularity and --block-size.

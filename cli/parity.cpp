@@ -1,6 +1,6 @@
 #include "russet/parity.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "progress_line.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "interrupt.h"
 #include "terminal.h"

@@ -7,7 +7,7 @@ namespace russet::cli {
 void print_figures(const std::vector<Figure>& figures) {
   Table rows;
   for (const Figure& figure : figures) rows.push_back({figure.title, figure.text});
-  print_table(rows);
+  print_table(rows, Header::none);
 }
 
 void print_classes(const std::vector<ClassFigure>& classes, std::string_view count,
@@ -36,7 +36,7 @@ void print_worst(const TaskComparison& task) {
   Table rows;
   for (const WorstSample& each : task.worst) rows.push_back({each.sample, each.difference});
   print_heading("The worst samples");
-  print_table(rows);
+  print_table(rows, Header::none);
 }
 
 }  // namespace russet::cli

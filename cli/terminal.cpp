@@ -1,15 +1,18 @@
 #include "terminal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "markdown.h"
 #include "russet/error.h"
 
 namespace russet::cli {
 namespace {
+
+bool is_markdown = false;
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
@@ -36,7 +39,11 @@ bool is_terminal(std::FILE* stream) {
 
 void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
-void print_line(std::string_view text) { print(printable(text) + "\n"); }
+void use_markdown() { is_markdown = true; }
+
+void print_line(std::string_view text) {
+  print(is_markdown ? markdown_line(text) : printable(text) + "\n");
+}
 
 void print_prose(std::string_view text) {
   while (!text.empty()) {
@@ -47,9 +54,12 @@ void print_prose(std::string_view text) {
   flush_output();
 }
 
-void print_heading(std::string_view text) { print(styled(stdout, "1", printable(text)) + "\n"); }
+void print_heading(std::string_view text) {
+  print(is_markdown ? markdown_heading(text) : styled(stdout, "1", printable(text)) + "\n");
+}
 
-void print_table(const Table& rows) {
+void print_table(const Table& rows, Header header) {
+  if (is_markdown) return print(markdown_table(rows, header));
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));

@@ -1,12 +1,21 @@
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # The hot loops are vectorized by hand, so -O3 would only lengthen the build.
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+if(RUSSET_QUICK)
+  # See quick.cmake.
+  add_compile_options(-O0)
+endif()
+if(RUSSET_NATIVE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-march=native -DHWY_COMPILE_ONLY_STATIC)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -30,6 +39,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(RUSSET_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC takes each file of a united folder for a header.
   add_compile_options(-Wno-subobject-linkage)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It suspects each list in braces that stands in a branch of `?:`.
+  add_compile_options(-Wno-dangling-pointer)
 endif()
 # A multiply and an add fuse only where a kernel says so: results must not depend on the optimizer.
 add_compile_options(-ffp-contract=off -fno-math-errno)

@@ -75,7 +75,7 @@ def newest_numbers(theirs: Mapping[str, str]) -> list[int]:
     return [ord(piece) for piece, _ in pieces if len(piece) == 1]
 
 
-def never_normalized(theirs: Mapping[str, str]) -> list[int]:
+def never_normalized() -> list[int]:
     """Between two marks that are out of order, a character also shows whether it is a mark."""
     form = normalizers.NFKD()
 
@@ -84,10 +84,10 @@ def never_normalized(theirs: Mapping[str, str]) -> list[int]:
 
     def may_change(c: str) -> bool:
         if unicodedata.category(c) == "Cn":
-            return theirs[c] not in ("Nd", "Po", "Lo") or ord(c) < 0x13000
+            return True  # A newer utf8proc may know it.
         return unicodedata.combining(c) != 0 or unicodedata.normalize("NFKD", c) != c
 
-    codes = {ord(c) for c in theirs if may_change(c) and is_inert(c)}
+    codes = {ord(c) for c in ALL if may_change(c) and is_inert(c)}
     # Nor may the parts of such a character be composed into it.
     parts = (unicodedata.normalize("NFD", chr(code)) for code in codes)
     return [0x11A7, *codes, *(ord(each[-1]) for each in parts if len(each) > 1)]
@@ -96,7 +96,7 @@ def never_normalized(theirs: Mapping[str, str]) -> list[int]:
 def main() -> None:
     theirs = categories()
     numbers = runs(dict.fromkeys(newest_numbers(theirs), 0))
-    never = runs(dict.fromkeys(never_normalized(theirs), 0))
+    never = runs(dict.fromkeys(never_normalized(), 0))
     print(
         HEADER.format(
             stand_ins=", ".join(

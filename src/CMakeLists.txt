@@ -20,13 +20,12 @@ target_compile_features(russet PUBLIC cxx_std_20)
 target_include_directories(russet PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_include_directories(russet SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(
-  russet PRIVATE Threads::Threads fmt::fmt hwy::hwy JPEG::JPEG PNG::PNG PkgConfig::zip
+  russet PRIVATE Threads::Threads ${CMAKE_DL_LIBS} fmt::fmt hwy::hwy JPEG::JPEG PNG::PNG PkgConfig::zip
                  PkgConfig::xxhash PkgConfig::yaml-cpp PkgConfig::pcre2 PkgConfig::utf8proc
                  PkgConfig::sndfile PkgConfig::samplerate
                  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 unite_by_folder(russet ${sources})
-set_source_files_properties(api/version.cpp PROPERTIES COMPILE_DEFINITIONS
-                                                       RUSSET_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(russet PRIVATE RUSSET_VERSION="${PROJECT_VERSION}")
 
 # `russet parity record` writes this script out.
 file(READ parity/run_on_mac.py script)
@@ -43,3 +42,7 @@ if(NOT RUSSET_SANITIZE)
 endif()
 # A file of kernels includes itself, once for each instruction set.
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+if(RUSSET_QUICK)
+  include(${PROJECT_SOURCE_DIR}/cmake/quick.cmake)
+endif()

@@ -37,10 +37,13 @@ endif()
 if(RUSSET_HAS_GPU)
   # Any message from Vulkan's validation layers fails the test, and a planted hazard must draw one.
   # The driver keeps memory to the end, which LeakSanitizer would report.
-  set(validated
-      VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-      VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
-      ASAN_OPTIONS=detect_leaks=0)
+  set(validated VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation ASAN_OPTIONS=detect_leaks=0)
+  file(STRINGS ${VULKAN_INCLUDE_DIR}/vulkan/vulkan_core.h is_new REGEX "define VK_VERSION_1_4")
+  if(is_new)
+    list(APPEND validated VK_LAYER_VALIDATE_SYNC=1)
+  else()
+    list(APPEND validated VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+  endif()
   set_tests_properties(gpu PROPERTIES ENVIRONMENT "${validated};GTEST_FILTER=-GpuSoak.*"
                                       FAIL_REGULAR_EXPRESSION "Validation |VUID-|SYNC-")
   add_test(NAME gpu_layers COMMAND gpu_test --gtest_also_run_disabled_tests --gtest_filter=*WithoutABarrier)
@@ -56,6 +59,7 @@ foreach(part targets main)
   add_library(fuzz_${part} OBJECT fuzz/${part}.cpp)
   target_link_libraries(fuzz_${part} PRIVATE test_support)
 endforeach()
+target_include_directories(fuzz_main SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(fuzz_test PRIVATE fuzz_targets)
 if(RUSSET_FUZZ)
   add_executable(fuzzer)

@@ -5,7 +5,7 @@
 #include "api/inputs.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"
-#include "base/process.h"
+#include "base/platform.h"
 #include "base/stopwatch.h"
 #include "data/made_up.h"
 #include "runtime/session.h"

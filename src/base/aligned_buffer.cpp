@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
+#include "base/platform.h"
 
 namespace russet {
 namespace {
@@ -26,9 +27,7 @@ std::byte* allocate(size_t size) {
   }
   void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) fail(ErrorCode::system, "not enough memory for {} bytes", size);
-#ifdef MADV_HUGEPAGE
-  madvise(data, size, MADV_HUGEPAGE);  // Only a hint.
-#endif
+  prefer_huge_pages(data, size);
   return static_cast<std::byte*>(data);
 }
 

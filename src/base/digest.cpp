@@ -1,6 +1,6 @@
 #include "base/digest.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 // Where the library has it, this turns the calls below into ones that use the widest vectors.

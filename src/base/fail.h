@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>
@@ -13,22 +13,33 @@ namespace russet {
 
 [[noreturn]] void throw_formatted(ErrorCode code, fmt::string_view format, fmt::format_args args);
 
+template <typename Format>
+fmt::string_view format_text(const Format& format) {
+#if FMT_VERSION >= 100000
+  return format.get();
+#else
+  return format;
+#endif
+}
+
 /// Throws an Error. Messages start in lower case, and say what was found and what was needed.
 template <typename... Args>
 [[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {
-  throw_formatted(code, format, fmt::make_format_args(args...));
+  throw_formatted(code, format_text(format), fmt::make_format_args(args...));
 }
 
 /// Throws ErrorCode::bad_model unless `condition` holds.
 template <typename... Args>
 void require(bool condition, fmt::format_string<Args...> format, Args&&... args) {
-  if (!condition) throw_formatted(ErrorCode::bad_model, format, fmt::make_format_args(args...));
+  if (!condition)
+    throw_formatted(ErrorCode::bad_model, format_text(format), fmt::make_format_args(args...));
 }
 
 /// The same, with ErrorCode::bad_argument.
 template <typename... Args>
 void require_argument(bool condition, fmt::format_string<Args...> format, Args&&... args) {
-  if (!condition) throw_formatted(ErrorCode::bad_argument, format, fmt::make_format_args(args...));
+  if (!condition)
+    throw_formatted(ErrorCode::bad_argument, format_text(format), fmt::make_format_args(args...));
 }
 
 /// Throws for a system call that has just set errno: "PATH: cannot ACTION: reason". A path that

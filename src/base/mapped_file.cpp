@@ -6,19 +6,9 @@
 
 #include "base/descriptor.h"
 #include "base/fail.h"
+#include "base/platform.h"
 
 namespace russet {
-namespace {
-
-std::pair<int64_t, int64_t> modified_at(const struct stat& status) {
-#ifdef __APPLE__
-  return {status.st_mtimespec.tv_sec, status.st_mtimespec.tv_nsec};
-#else
-  return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-#endif
-}
-
-}  // namespace
 
 MappedFile::MappedFile(const std::string& path) : path_(path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.

@@ -14,6 +14,7 @@
 #include "base/fail.h"
 #include "base/fork_safe_mutex.h"
 #include "base/paths.h"
+#include "base/platform.h"
 #include "russet/internal/process.h"
 
 // A staging folder holds one entry, the output. Its owner keeps a shared lock on it, which the
@@ -64,14 +65,14 @@ void sweep(const std::string& parent) {
 }
 
 bool is_package_or_empty(const std::string& folder) {
-  return holds_only(folder, {}) || (holds_only(folder, {"Manifest.json", "Data", ".DS_Store"}) &&
-                                    kind_of(folder + "/Manifest.json") != PathKind::missing);
+  static const std::vector<std::string> parts = {"Manifest.json", "Data", ".DS_Store"};
+  return list_folder(folder).empty() ||
+         (holds_only(folder, parts) && kind_of(folder + "/Manifest.json") != PathKind::missing);
 }
 
 void flush(const std::string& path) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  // EINVAL comes from file systems that have nothing to flush.
-  if (!file.is_open() || (::fsync(file.get()) != 0 && errno != EINVAL)) fail_errno("write", path);
+  if (!file.is_open() || flush_to_disk(file.get()) != 0) fail_errno("write", path);
 }
 
 void flush_tree(const std::string& path) {
@@ -83,12 +84,7 @@ void flush_tree(const std::string& path) {
 
 /// Swaps two paths, or renames one without overwriting. False if the file system cannot.
 bool rename_in_one_step(const std::string& from, const std::string& to, bool swap) {
-#ifdef __APPLE__
-  const int status = ::renamex_np(from.c_str(), to.c_str(), swap ? RENAME_SWAP : RENAME_EXCL);
-#else
-  const int status = ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(),
-                                 swap ? RENAME_EXCHANGE : RENAME_NOREPLACE);
-#endif
+  const int status = rename_atomically(from, to, swap);
   if (status != 0 && errno != EINVAL && errno != ENOSYS && errno != ENOTSUP) {
     fail_errno("create", to);
   }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 
 #include "base/fail.h"
+#include "russet/internal/numbers.h"
 
 namespace russet {
 namespace {
@@ -66,16 +66,17 @@ std::string format_bytes(int64_t bytes) {
 
 int64_t parse_size(std::string_view text, std::string_view option) {
   constexpr std::string_view kUnits = "KMGT";
-  double size = -1;
-  const char* end = text.data() + text.size();
-  std::string unit(std::from_chars(text.data(), end, size, std::chars_format::fixed).ptr, end);
+  double size = 0;
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
+  const bool is_number = read_number(digits, size);
+  std::string unit(text.substr(digits.size()));
   for (char& c : unit) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
   const size_t power = unit.empty() ? kUnits.npos : kUnits.find(unit[0]);
   if (power != kUnits.npos) {
     size *= static_cast<double>(int64_t{1} << (10 * (power + 1)));
     unit.erase(0, unit.ends_with("IB") ? 2 : 1);
   }
-  if (!(size >= 0 && size < 0x1p63) || !(unit.empty() || unit == "B")) {
+  if (!(is_number && size < 0x1p63) || !(unit.empty() || unit == "B")) {
     fail(ErrorCode::bad_argument, "{} must be a number such as 5000 or 2G, not '{}'", option, text);
   }
   return static_cast<int64_t>(size);

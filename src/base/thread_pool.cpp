@@ -1,7 +1,6 @@
 #include "base/thread_pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -17,6 +16,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/heartbeat.h"
+#include "base/platform.h"
 
 namespace russet {
 namespace {
@@ -25,14 +25,6 @@ using Body = FunctionRef<void(int64_t, int)>;
 
 constexpr int kMaxThreads = 1024;
 constexpr size_t kCacheLine = 64;
-
-int usable_cores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
 
 /// A number that is greater in a forked child than in its parent.
 int fork_depth() {
@@ -213,7 +205,7 @@ ThreadPool::ThreadPool(int threads) {
     fail(ErrorCode::bad_argument, "the number of threads must be from 0 to {}, not {}", kMaxThreads,
          threads);
   }
-  impl_ = std::make_unique<Impl>(threads == 0 ? usable_cores() : threads);
+  impl_ = std::make_unique<Impl>(threads == 0 ? available_cores() : threads);
 }
 
 ThreadPool::~ThreadPool() = default;

@@ -6,6 +6,7 @@
 #include "base/digest.h"
 #include "base/fail.h"
 #include "base/paths.h"
+#include "base/platform.h"
 #include "cache/disk.h"
 #include "cache/store.h"
 #include "russet/internal/text.h"
@@ -28,12 +29,7 @@ std::string default_folder() {
     return caches + "/russet";
   }
   const std::string home = environment_variable("HOME");
-  if (home.empty()) return {};
-#ifdef __APPLE__
-  return home + "/Library/Caches/russet";
-#else
-  return home + "/.cache/russet";
-#endif
+  return home.empty() ? "" : caches_in(home) + "/russet";
 }
 
 /// Runs a clean-up and ignores its errors. Nothing is lost: the next user of the cache tries again,

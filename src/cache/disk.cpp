@@ -13,6 +13,7 @@
 
 #include "base/fail.h"
 #include "base/paths.h"
+#include "base/platform.h"
 
 namespace russet::cache::disk {
 namespace {
@@ -69,15 +70,10 @@ void intercept(Interceptor interceptor) { current_interceptor = interceptor; }
 std::optional<Status> status(const std::string& path) {
   const auto found = lstat(path);
   if (!found) return std::nullopt;
-#ifdef __APPLE__
-  const timespec modified = found->st_mtimespec;
-#else
-  const timespec modified = found->st_mtim;
-#endif
   Status::Kind kind = Status::Kind::other;
   if (S_ISREG(found->st_mode)) kind = Status::Kind::file;
   if (S_ISDIR(found->st_mode)) kind = Status::Kind::folder;
-  return Status{kind, found->st_size, modified.tv_sec * 1'000'000'000 + modified.tv_nsec,
+  return Status{kind, found->st_size, modified_at(*found),
                 found->st_uid == ::geteuid() && (found->st_mode & (S_IRWXG | S_IRWXO)) == 0};
 }
 
@@ -154,10 +150,7 @@ std::unique_ptr<const MappedFile> map(const std::string& path) {
 void flush(const std::string& path) {
   const Descriptor file = open(path, O_RDONLY);
   if (!file.is_open()) fail_to("open", path);
-  // EINVAL comes from file systems that have nothing to flush.
-  if (call("fsync", path, [&] { return ::fsync(file.get()); }) != 0 && errno != EINVAL) {
-    fail_to("write", path);
-  }
+  if (call("fsync", path, [&] { return flush_to_disk(file.get()); }) != 0) fail_to("write", path);
 }
 
 bool rename(const std::string& from, const std::string& to) {

@@ -1,11 +1,10 @@
 #include "cache/store.h"
 
-#include <sys/random.h>
-
 #include <algorithm>
 
 #include "base/digest.h"
 #include "base/fail.h"
+#include "base/platform.h"
 #include "cache/disk.h"
 
 namespace russet::cache {
@@ -214,7 +213,8 @@ void Store::require_private_root() const {
 
 std::string Store::new_staging_path() const {
   Digest random = {};
-  if (::getentropy(random.data(), sizeof random) != 0) fail_errno("name a folder", staging_);
+  if (fill_with_entropy(std::as_writable_bytes(std::span(random))) != 0)
+    fail_errno("name a folder", staging_);
   return fmt::format("{}/{}", staging_, to_hex(random));
 }
 

@@ -1,6 +1,6 @@
 #include "check/blind_spots.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/fail.h"
 #include "ir/stages.h"

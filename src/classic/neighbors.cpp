@@ -23,7 +23,7 @@ void vote(const ir::NearestNeighbors& model, std::span<const double> x, std::spa
     scores[0] = 1;
     return;
   }
-  const int64_t count = std::min(model.neighbors, std::ssize(found));
+  const int64_t count = std::min<int64_t>(model.neighbors, std::ssize(found));
   std::partial_sort(found.begin(), found.begin() + count, found.end());
   const double least = found[0].first;
   for (const auto& [squares, point] : std::span(found).first(count)) {

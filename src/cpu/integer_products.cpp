@@ -96,9 +96,11 @@ Tensor corrections(const CodedWeight& weight, int32_t zero_point) {
 In<void> staged_inputs(const Encoded& codes, const Layout& layout, const kernels::Sliding& sliding,
                        kernels::Arithmetic arithmetic, const Shape& staged_shape, Lowering& plan) {
   const int64_t bytes = checked_mul(staged_shape.count(), sizeof(Word));
-  if (codes.encoding.dtype == DType::uint8 && arithmetic == kernels::Arithmetic::quads &&
+  if (codes.encoding.dtype == kernels::staged_dtype(arithmetic) &&
+      arithmetic == kernels::Arithmetic::quads &&
       bytes == plan.scope().shape(codes.value).count()) {
-    return {plan.read<uint8_t>(codes.value, layout).id};
+    return {codes.encoding.dtype == DType::int8 ? plan.read<int8_t>(codes.value, layout).id
+                                                : plan.read<uint8_t>(codes.value, layout).id};
   }
   const PlannedSource source(plan, codes.value, layout, codes.encoding);
   const Out<Word> staged = plan.scratch<Word>(staged_shape.count());
@@ -154,8 +156,9 @@ bool emit_integer_product(const ops::Call& call, const kernels::Sliding& sliding
   const PlannedOffsets rows = window_starts(plan, sliding, strides);
   const PlannedOffsets depth(plan, depth_shape, depth_strides);
 
-  const int32_t zero_point = kernels::unsigned_zero_point(codes.encoding);
-  // VNNI is faster still.
+  const int32_t zero_point =
+      kernels::staged_zero_point(codes.encoding, kernels::staged_dtype(arithmetic));
+  // Four bytes at a time are faster still.
   const bool is_winograd =
       arithmetic == kernels::Arithmetic::pairs && groups == 1 && suits_winograd(sliding, weight);
   const int64_t run = is_winograd ? per_word : words * per_word;

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/convert.h"
 #include "base/fail.h"
+#include "base/platform.h"
 #include "base/report_progress.h"
 #include "cpu/bindings.h"
 #include "cpu/kernels/copy.h"
@@ -430,7 +431,8 @@ class Lowerer final : public Lowering {
 
 std::string instruction_set() {
   const int64_t targets = hwy::SupportedTargets() & HWY_TARGETS;
-  return hwy::TargetName(targets & -targets);  // The lowest bit is the best.
+  const std::string best = hwy::TargetName(targets & -targets);  // The lowest bit is the best.
+  return has_dot_product_instructions() ? best + "+DOT" : best;
 }
 
 Schedule lower(const ops::Scope& scope, const backend::Subgraph& subgraph,

@@ -1,6 +1,6 @@
 #include "data/csv_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -34,17 +34,17 @@ void skip_metadata_but_exif(png_structp png) {
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, kExif, 1);
 }
 
-struct Decoder {
-  Decoder() = default;
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { png_destroy_read_struct(&png, &info, nullptr); }
+struct PngReader {
+  PngReader() = default;
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
 
   png_structp png = nullptr;
   png_infop info = nullptr;
 };
 
-std::string_view exif_of(const Decoder& decoder) {
+std::string_view exif_of(const PngReader& decoder) {
   png_uint_32 size = 0;
   png_bytep exif = nullptr;
   png_get_eXIf_1(decoder.png, decoder.info, &size, &exif);
@@ -53,7 +53,7 @@ std::string_view exif_of(const Decoder& decoder) {
 
 Tensor decode(std::string_view file, bool keeps_indices) {
   DecoderGuard guard;
-  Decoder decoder;
+  PngReader decoder;
   png_structp& png = decoder.png;
   png_infop& info = decoder.info;
   int passes = 0;

@@ -109,7 +109,7 @@ void ResultFile::read_runs(std::span<const Run> runs, int64_t size, int64_t offs
     const Run& run = std::partition_point(
         runs.begin(), runs.end(), [&](const Run& each) { return each.first <= sample; })[-1];
     const int64_t adjacent = run.stride == size ? run.first + run.count - sample : 1;
-    const int64_t length = std::min(std::ssize(buffer), adjacent * size - offset % size);
+    const int64_t length = std::min<int64_t>(std::ssize(buffer), adjacent * size - offset % size);
     const int64_t position = run.start + (sample - run.first) * run.stride + offset % size;
     if (pread(fileno(spool_.get()), buffer.data(), length, position) != length)
       fail_errno("write", path_);

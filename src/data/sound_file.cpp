@@ -55,7 +55,8 @@ struct SoundFile::Impl {
 
   /// At the file's own rate. Returns the number of frames.
   int64_t decode(std::span<float> room) {
-    const int64_t wanted = std::min(std::ssize(room) / info.channels, info.frames - decoded);
+    const int64_t wanted =
+        std::min<int64_t>(std::ssize(room) / info.channels, info.frames - decoded);
     const int64_t count = sf_readf_float(file.get(), room.data(), wanted);
     decoded += count;
     if (count < wanted) {

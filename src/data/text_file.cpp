@@ -1,12 +1,12 @@
 #include "data/text_file.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/fail.h"
 #include "base/limits.h"
 #include "data/tokenizer/utf8.h"
+#include "russet/internal/numbers.h"
 
 namespace russet::data {
 
@@ -64,9 +64,8 @@ std::string extension_of(std::string_view path) {
 std::optional<double> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool is_whole_text = error == std::errc() && end == text.data() + text.size();
-  return is_whole_text && std::isfinite(number) ? std::optional(number) : std::nullopt;
+  return russet::read_number(text, number) && std::isfinite(number) ? std::optional(number)
+                                                                    : std::nullopt;
 }
 
 std::optional<int64_t> parse_integer(std::string_view text) {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <limits>
 #include <optional>
 #include <set>
@@ -14,6 +13,7 @@
 #include "base/fail.h"
 #include "base/mapped_file.h"
 #include "base/suggest.h"
+#include "russet/internal/numbers.h"
 
 namespace russet::formats {
 namespace {
@@ -137,13 +137,6 @@ Yaml parse(const std::string& text) {
   return root;
 }
 
-template <typename T>
-bool parse_number(const Yaml& value, T& number) {
-  const char* end = value.scalar.data() + value.scalar.size();
-  const auto result = std::from_chars(value.scalar.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end;
-}
-
 }  // namespace
 
 void Yaml::refuse(std::string_view message) const {
@@ -199,13 +192,13 @@ bool Yaml::flag() const {
 
 int Yaml::integer(int min) const {
   int value = 0;
-  if (parse_number(*this, value) && value >= min) return value;
+  if (read_number(scalar, value) && value >= min) return value;
   refuse_value(fmt::format("a whole number from {} to {}", min, std::numeric_limits<int>::max()));
 }
 
 double Yaml::number(double min, double max) const {
   double value = 0;
-  if (parse_number(*this, value) && value >= min && value <= max) return value;
+  if (read_number(scalar, value) && value >= min && value <= max) return value;
   refuse_value(fmt::format("a number from {} to {}", min, max));
 }
 

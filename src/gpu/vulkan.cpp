@@ -1,9 +1,9 @@
 #include "gpu/vulkan.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 #include "base/fail.h"
+#include "base/platform.h"
 
 namespace russet::gpu {
 namespace {
@@ -20,17 +20,13 @@ PFN_vkVoidFunction find_function(VkInstance instance, const char* name) {
 #define RUSSET_FIND(name) name = reinterpret_cast<PFN_##name>(find_function(instance, #name));
 
 bool load_loader_functions() {
-  for (const char* file : {"libvulkan.so.1", "libvulkan.1.dylib", "libMoltenVK.dylib"}) {
-    void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) continue;
-    entry_point =
-        reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(library, "vkGetInstanceProcAddr"));
-    pthread_atfork(nullptr, nullptr, [] { was_forked = true; });
-    VkInstance instance = VK_NULL_HANDLE;
-    RUSSET_VULKAN_LOADER_FUNCTIONS(RUSSET_FIND)
-    return true;
-  }
-  return false;
+  entry_point =
+      reinterpret_cast<PFN_vkGetInstanceProcAddr>(load_vulkan_symbol("vkGetInstanceProcAddr"));
+  if (entry_point == nullptr) return false;
+  pthread_atfork(nullptr, nullptr, [] { was_forked = true; });
+  VkInstance instance = VK_NULL_HANDLE;
+  RUSSET_VULKAN_LOADER_FUNCTIONS(RUSSET_FIND)
+  return true;
 }
 
 void load_instance_functions(VkInstance instance) { RUSSET_VULKAN_INSTANCE_FUNCTIONS(RUSSET_FIND) }

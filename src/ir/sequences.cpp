@@ -1,6 +1,6 @@
 #include "ir/sequences.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace russet::ir {
 namespace {

@@ -100,13 +100,14 @@ Windows::Windows(const Text& text, const Layout& layout, std::initializer_list<c
     throw Error(ErrorCode::bad_data, "the text has only one token, so none can be predicted",
                 {.file = path_});
   }
-  if (text.max_samples > 0) tokens_.resize(std::min(std::ssize(tokens_), text.max_samples * size_));
+  if (text.max_samples > 0)
+    tokens_.resize(std::min<int64_t>(std::ssize(tokens_), text.max_samples * size_));
   if (std::ssize(tokens_) % size_ == 1) tokens_.pop_back();
 }
 
 std::span<const int32_t> Windows::operator[](int64_t index) const {
   const std::span<const int32_t> rest = tokens().subspan(index * size_);
-  return rest.first(std::min(size_, std::ssize(rest)));
+  return rest.first(std::min<int64_t>(size_, std::ssize(rest)));
 }
 
 std::string Windows::name(int64_t index) const {

@@ -1,9 +1,8 @@
 #include "ops/call.h"
 
-#include <charconv>
-
 #include "base/fail.h"
 #include "ops/registry.h"
+#include "russet/internal/numbers.h"
 
 namespace russet::ops {
 namespace {
@@ -11,7 +10,7 @@ namespace {
 template <typename T>
 T parse_default(std::string_view text) {
   T value = text == "true" ? 1 : 0;
-  std::from_chars(text.data(), text.data() + text.size(), value);
+  read_number(text, value);
   return value;
 }
 

@@ -1,6 +1,6 @@
 #include "parity/probes.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/fail.h"
 #include "formats/compiled/compiled_model.h"

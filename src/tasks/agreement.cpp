@@ -1,6 +1,6 @@
 #include "tasks/agreement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

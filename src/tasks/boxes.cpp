@@ -70,11 +70,12 @@ std::vector<Detection> best_proposals(const Meaning& meaning, const Proposals& p
   const int64_t count = std::ssize(proposals.coordinates) / 4;
   std::vector<ops::RankedBox> scratch(count);
   std::vector<Detection> detections;
-  for (const auto& [index, label, score] : ops::suppress_overlaps(
-           {proposals.coordinates.data(), proposals.scores.data(), count, meaning.classes.count()},
-           {meaning.needs_suppression ? kOverlapToSuppress : INFINITY,
-            static_cast<float>(meaning.min_score), true, kMostBoxes},
-           scratch.data())) {
+  const ops::SuppressionRule rule{meaning.needs_suppression ? kOverlapToSuppress : INFINITY,
+                                  static_cast<float>(meaning.min_score), true, kMostBoxes};
+  const auto kept = ops::suppress_overlaps(
+      {proposals.coordinates.data(), proposals.scores.data(), count, meaning.classes.count()}, rule,
+      scratch.data());
+  for (const auto& [index, label, score] : kept) {
     const float* box = &proposals.coordinates[index * 4];
     detections.push_back(
         {label, score, {box[0] - box[2] / 2.0, box[1] - box[3] / 2.0, box[2], box[3]}});

@@ -1,6 +1,6 @@
 #include "tasks/evaluation.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

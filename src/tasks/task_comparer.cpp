@@ -49,7 +49,7 @@ void TaskComparer::start(const Sample& sample, const Features& of_a, const Featu
       if (!is_known) names.push_back(name);
     }
   }
-  const int64_t count = std::max(meaning_->classes.count(), std::ssize(names));
+  const int64_t count = std::max<int64_t>(meaning_->classes.count(), std::ssize(names));
   classes_ = Classes(std::move(names), count);
   agreement_ = make_agreement(meaning_->task, classes_);
 }

@@ -2,7 +2,7 @@
 
 #include "data/tokenizer/tokenizer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "support/expect_error.h"

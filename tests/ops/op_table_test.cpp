@@ -1,7 +1,7 @@
 // Keeps signatures.md and the manual's list of ops equal to the registry. With RUSSET_UPDATE_DOCS
 // set, it writes them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "support/outputs.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/fail.h"
 

@@ -24,7 +24,7 @@ def enable(*, force_predict: bool = False, threads: int = 0) -> None:
     """Patches coremltools, importing it if need be. It affects the models loaded from now on.
 
     Args:
-        force_predict: Predict with Russet even where Apple's own runtime is present.
+        force_predict: Predict with Russet even on a Mac.
         threads: How many threads a model may use; 0 is one for each core.
     """
     coremltools = _import_coremltools()
@@ -42,7 +42,9 @@ def enable(*, force_predict: bool = False, threads: int = 0) -> None:
 
     warn_of_integers()
 
-    if force_predict or vars(coremltools.models.model)["_MLModelProxy"] is None:
+    # A Mac whose Core ML fails to load must not pass off Russet's predictions as Apple's.
+    has_core_ml = vars(coremltools.models.model)["_MLModelProxy"] is not None
+    if force_predict or not (has_core_ml or sys.platform == "darwin"):
         _stand_in_for_core_ml()
 
 

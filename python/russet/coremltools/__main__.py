@@ -11,9 +11,7 @@ from . import enable
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m russet.coremltools", description=__doc__)
-    parser.add_argument(
-        "--force-predict", action="store_true", help="use Russet even where Core ML is present"
-    )
+    parser.add_argument("--force-predict", action="store_true", help="use Russet even on a Mac")
     parser.add_argument("--threads", type=int, default=0, help="default: one for each core")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="the script and its arguments")
     options = parser.parse_args()

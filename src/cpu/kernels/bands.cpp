@@ -19,7 +19,7 @@ constexpr int64_t kBlock = kTileColumns;
 /// The floats of a band's inputs, unless its rows are very long.
 constexpr int64_t kBandFloats = 32768;
 /// So many sums are still in the L1 cache when the epilogue reads them.
-constexpr int64_t kFreshSums = 2048;
+constexpr int64_t kFreshBandSums = 2048;
 /// The most pixels that a strip reads beyond either end of a row, and then ignores.
 constexpr int64_t kOverhang = 4;
 constexpr int64_t kMaxKernel = 7;
@@ -43,7 +43,9 @@ class Banding {
     const int64_t end = height_.source(outputs.first + outputs.count - 1, height_.kernel);
     return {first, std::min(end, height_.input) - first};
   }
-  int64_t rows_at_once() const { return std::max<int64_t>(kFreshSums / kBlock / width_.output, 1); }
+  int64_t rows_at_once() const {
+    return std::max<int64_t>(kFreshBandSums / kBlock / width_.output, 1);
+  }
 
   int64_t input_floats() const { return input_floats_; }
   int64_t worker_floats() const { return input_floats_ + rows_at_once() * width_.output * kBlock; }

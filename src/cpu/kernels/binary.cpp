@@ -90,7 +90,7 @@ void combine(BinaryOp op, const Source& x, const Source& y, const Sink& out,
 
 void select(const uint32_t* condition, const uint32_t* a, const uint32_t* b, uint32_t* out,
             const StridedWalk<3>& walk, ThreadPool& pool) {
-  const auto run = &HWY_DYNAMIC_DISPATCH(select_run);
+  const auto run = HWY_DYNAMIC_DISPATCH(select_run);
   for_runs(walk, pool, [&](const auto& at, int64_t position, int64_t count) {
     run(condition + at[0], a + at[1], b + at[2], out + position, walk.row_steps(), count);
   });

@@ -25,7 +25,7 @@ constexpr int kRowsAtOnce = 4;
 /// The most rows whose scales and tables are widened together, and the room for either.
 constexpr int64_t kBatchRows = 64;
 constexpr int64_t kBatchFloats = kRowsAtOnce * RowCoding::kMaxScales;
-constexpr int64_t kPrefetchBytes = 4096;
+constexpr int64_t kCodePrefetchBytes = 4096;
 
 /// Gives each lane the next kBytes. It reads a whole vector, and a lane's other bytes are
 /// arbitrary.
@@ -269,7 +269,7 @@ class CodeDots {
       const bool nears_end =
           starts[kRowsAtOnce - 1] - codes + row_bytes + kVectorBytes > std::ssize(all);
       uintptr_t ahead =
-          reinterpret_cast<uintptr_t>(starts[0]) + kRowsAtOnce * row_bytes + kPrefetchBytes;
+          reinterpret_cast<uintptr_t>(starts[0]) + kRowsAtOnce * row_bytes + kCodePrefetchBytes;
 
       for (int64_t word = 0; word < words_; word += kLanes) {
         Words words[kRowsAtOnce];

@@ -10,7 +10,7 @@ namespace russet::kernels::HWY_NAMESPACE {
 namespace {
 
 /// How many channels go through the epilogue at once.
-constexpr int64_t kChannels = 256;
+constexpr int64_t kEpilogueChannels = 256;
 
 /// Calls `visit(out, tap)` for each tap that reads `position` of the input, with the output
 /// position that it belongs to.
@@ -48,10 +48,10 @@ void gather_row(const Sliding& sliding, int64_t groups, const float* taps, const
   const int64_t group_size = sliding.batch * volume(window, &WindowAxis::output) *
                              volume(window, &WindowAxis::kernel) * channels;
   const EpilogueKernel epilogue_kernel(epilogue);
-  HWY_ALIGN float sums[kChannels + kLanes];
+  HWY_ALIGN float sums[kEpilogueChannels + kLanes];
   for (int64_t x = 0; x < window[2].input; ++x) {
-    for (int64_t first = 0; first < sliding.channels; first += kChannels) {
-      const int64_t count = std::min(kChannels, sliding.channels - first);
+    for (int64_t first = 0; first < sliding.channels; first += kEpilogueChannels) {
+      const int64_t count = std::min(kEpilogueChannels, sliding.channels - first);
       std::fill_n(sums, count + kLanes, 0.0F);
       for_taps_reading(window, at, x, [&](int64_t tap) HWY_ATTR {
         const float* group = taps + first / channels * group_size + tap * channels;
@@ -64,7 +64,7 @@ void gather_row(const Sliding& sliding, int64_t groups, const float* taps, const
         }
       });
       apply_epilogue(epilogue_kernel, {row * window[2].input + x, 1}, {first, count}, sums,
-                     kChannels);
+                     kEpilogueChannels);
     }
   }
 }
@@ -88,15 +88,15 @@ HWY_INLINE void copy_codes(const uint8_t* from, int64_t count, uint8_t flip, T* 
 }
 
 template <typename T>
-void stage(const Sliding& sliding, const uint8_t* codes, const Encoding& encoding,
+void stage(const Sliding& sliding, const uint8_t* codes, const Encoding& encoding, DType dtype,
            int64_t pixel_size, T* staged, ThreadPool& pool) {
   const WindowAxis& depth = sliding.window[0];
   const WindowAxis& height = sliding.window[1];
   const WindowAxis& width = sliding.window[2];
   const int64_t channels = sliding.channels;
   const int64_t row_size = padded_size(width) * pixel_size;
-  const auto zero = static_cast<T>(unsigned_zero_point(encoding));
-  const uint8_t flip = encoding.dtype == DType::int8 ? 0x80 : 0;
+  const auto zero = static_cast<T>(staged_zero_point(encoding, dtype));
+  const uint8_t flip = encoding.dtype == dtype ? 0 : 0x80;
   const auto is_padded = [](const WindowAxis& axis) { return padded_size(axis) != axis.input; };
   if (pixel_size == channels && std::ranges::none_of(sliding.window, is_padded)) {
     const int64_t count = sliding.batch * volume(sliding.window, &WindowAxis::input) * channels;
@@ -146,9 +146,11 @@ void stage_codes(const Sliding& sliding, const Source& codes, Arithmetic arithme
                  void* staged, ThreadPool& pool) {
   const auto* bytes = static_cast<const uint8_t*>(codes.data);
   if (arithmetic == Arithmetic::quads) {
-    stage(sliding, bytes, codes.encoding, 4 * words, static_cast<uint8_t*>(staged), pool);
+    stage(sliding, bytes, codes.encoding, staged_dtype(arithmetic), 4 * words,
+          static_cast<uint8_t*>(staged), pool);
   } else {
-    stage(sliding, bytes, codes.encoding, 2 * words, static_cast<int16_t*>(staged), pool);
+    stage(sliding, bytes, codes.encoding, staged_dtype(arithmetic), 2 * words,
+          static_cast<int16_t*>(staged), pool);
   }
 }
 

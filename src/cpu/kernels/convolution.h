@@ -77,14 +77,16 @@ inline constexpr int64_t kMaxWinogradSum = (1 << 25) - 1;
 void convolve_winograd(const Sliding& sliding, const Product& product, float* scratch,
                        ThreadPool& pool);
 
-/// Copies quantized inputs into the layout of an integer product: unsigned, packed into the 32-bit
-/// words of `arithmetic`, with the window's padding around them and `words` words for each pixel.
+/// Copies quantized inputs into the layout of an integer product: in staged_dtype(), packed into
+/// the 32-bit words of `arithmetic`, with the window's padding around them and `words` words for
+/// each pixel.
 void stage_codes(const Sliding& sliding, const Source& codes, Arithmetic arithmetic, int64_t words,
                  void* staged, ThreadPool& pool);
 
-/// The zero point of codes that stage_codes() has made unsigned.
-inline int32_t unsigned_zero_point(const Encoding& encoding) {
-  return encoding.zero_point + (encoding.dtype == DType::int8 ? 128 : 0);
+/// The zero point of what stage_codes() makes.
+inline int32_t staged_zero_point(const Encoding& encoding, DType staged) {
+  if (encoding.dtype == staged) return encoding.zero_point;
+  return encoding.zero_point + (staged == DType::uint8 ? 128 : -128);
 }
 
 inline int64_t padded_size(const WindowAxis& axis) {

@@ -20,9 +20,9 @@ Span inner_taps(const WindowAxis& axis, int64_t out) {
 }
 
 /// The lines of the input that one row of the output reads, and their weights.
-class Row {
+class RowTaps {
  public:
-  Row(const Sliding& sliding, const float* x, const float* weights, int64_t row)
+  RowTaps(const Sliding& sliding, const float* x, const float* weights, int64_t row)
       : first_pixel_(row * sliding.window[2].output), x_(x), weights_(weights) {
     const auto& [depth, height, width] = sliding.window;
     const PixelRow at = locate_row(row, depth.output, height.output);
@@ -67,7 +67,8 @@ class Row {
 };
 
 /// Sums some channels of one pixel.
-void sum_pixel(const Sliding& sliding, const Row& row, int64_t out, Span channels, float* sums) {
+void sum_pixel(const Sliding& sliding, const RowTaps& row, int64_t out, Span channels,
+               float* sums) {
   const WindowAxis& width = sliding.window[2];
   const Span taps = inner_taps(width, out);
   for_vectors(channels.count, [&](int64_t c, auto lanes) RUSSET_LOOP_BODY {
@@ -83,7 +84,8 @@ void sum_pixel(const Sliding& sliding, const Row& row, int64_t out, Span channel
   });
 }
 
-void convolve_row(const Sliding& sliding, const Row& row, const EpilogueKernel& epilogue_kernel) {
+void convolve_row(const Sliding& sliding, const RowTaps& row,
+                  const EpilogueKernel& epilogue_kernel) {
   constexpr int64_t kChannels = 512;
   HWY_ALIGN float sums[kChannels];
   for (int64_t out = 0; out < sliding.window[2].output; ++out) {
@@ -105,7 +107,7 @@ void convolve_depthwise(const Sliding& sliding, const float* x, const float* wei
   const int64_t work = window[2].output * sliding.channels * volume(window, &WindowAxis::kernel);
   pool.split(rows, row_grain(work), [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t row = begin; row < end; ++row) {
-      convolve_row(sliding, Row(sliding, x, weights, row), epilogue_kernel);
+      convolve_row(sliding, RowTaps(sliding, x, weights, row), epilogue_kernel);
     }
   });
 }

@@ -14,11 +14,19 @@ namespace russet::kernels {
 enum class Arithmetic {
   floats,  ///< One float.
   pairs,   ///< Two int16.
-  quads,   ///< Four uint8, for processors with VNNI.
+  quads,   ///< Four bytes: uint8 for VNNI, and int8 for Arm's dot products.
 };
 
 constexpr int64_t elements_per_word(Arithmetic arithmetic) {
   return int64_t{1} << static_cast<int>(arithmetic);
+}
+
+/// What the codes in those words are, before they are widened.
+constexpr DType staged_dtype([[maybe_unused]] Arithmetic arithmetic) {
+#ifdef __aarch64__
+  if (arithmetic == Arithmetic::quads) return DType::int8;
+#endif
+  return DType::uint8;
 }
 
 /// The faster of the integer kinds on this processor.

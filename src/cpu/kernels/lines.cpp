@@ -112,7 +112,7 @@ HWY_INLINE Floats max_of(const Bundle& bundle, const float* x, const Max& max) {
 HWY_INLINE Floats round_if(Floats x, bool rounds) { return rounds ? round_to_half(x) : x; }
 
 constexpr int64_t kColumnsAtOnce = 256;
-constexpr int64_t kRowsAtOnce = 8;
+constexpr int64_t kColumnDepth = 8;
 
 /// The sums of neighbouring lines, in the order of sum_of(), but reading memory as it lies.
 void sum_columns(const float* x, int64_t rows, int64_t stride, int64_t columns, float divisor,
@@ -122,9 +122,9 @@ void sum_columns(const float* x, int64_t rows, int64_t stride, int64_t columns, 
   for (int64_t begin = 0; begin < rows; begin += kSumBlock) {
     const int64_t end = std::min(begin + kSumBlock, rows);
     std::fill_n(parts, round_up(columns, kLanes), 0.0F);
-    for (int64_t row = begin; row < end; row += kRowsAtOnce) {
+    for (int64_t row = begin; row < end; row += kColumnDepth) {
       const float* const from = x + row * stride;
-      const int64_t count = std::min(kRowsAtOnce, end - row);
+      const int64_t count = std::min(kColumnDepth, end - row);
       for_vectors(columns, [&](int64_t c, auto n) RUSSET_LOOP_BODY {
         Floats sum = load(parts + c);
         for (int64_t r = 0; r < count; ++r) sum += load(from + r * stride + c, n);
@@ -251,7 +251,7 @@ void normalize(const Normalization& normalization, const float* x, float* y, con
 
 void scale_lines(const Source& x, const float* scale, const float* shift, const Sink& y,
                  const Lines& lines, ThreadPool& pool) {
-  const auto run = &HWY_DYNAMIC_DISPATCH(scale_run);
+  const auto run = HWY_DYNAMIC_DISPATCH(scale_run);
   const StridedWalk<1> walk({lines.outer, lines.size, lines.inner}, {Shape{0, 1, 0}});
   for_runs(walk, pool, [&](const auto& at, int64_t position, int64_t count) {
     run(x.from(position), scale + at[0], shift + at[0], walk.row_steps()[0] == 0, y.from(position),

@@ -20,7 +20,7 @@ using Bytes = hn::Vec<decltype(kBytes)>;
 constexpr int64_t kEntries = 16;
 /// The codes in a vector of bytes.
 constexpr int64_t kStep = 8 * kLanes;
-constexpr int64_t kPrefetchBytes = 2048;
+constexpr int64_t kNibblePrefetchBytes = 2048;
 
 /// Interleaves two vectors in units of T, within each half. It gives the lower and the upper
 /// result.
@@ -109,7 +109,7 @@ bool dot_nibbles(const float* x, const Weights& weights, Span columns, float* su
     for (; row < std::min(columns.count, (group + 1) * coding.rows_per_table - first); ++row) {
       Floats dots[] = {splat(0), splat(0), splat(0), splat(0)};
       for (int64_t k = 0; k < weights.stride; k += kStep, codes += kStep / 2) {
-        prefetch(reinterpret_cast<uintptr_t>(codes) + kPrefetchBytes);
+        prefetch(reinterpret_cast<uintptr_t>(codes) + kNibblePrefetchBytes);
         const Bytes both = hn::LoadU(kBytes, codes);
         const auto shifted = hn::ShiftRight<4>(hn::BitCast(Tag<uint32_t>(), both));
         table.add_products(both & nibble, inputs + k, dots);

@@ -14,8 +14,8 @@ namespace russet::kernels::HWY_NAMESPACE {
 using Kind = Pooling::Kind;
 
 /// The input positions under a window along one axis, and how many taps an average counts.
-struct Span {
-  Span(Kind kind, const WindowAxis& axis, int64_t out) {
+struct Coverage {
+  Coverage(Kind kind, const WindowAxis& axis, int64_t out) {
     const int64_t start = axis.source(out, 0);
     begin = std::max<int64_t>(start, 0);
     end = std::min(start + axis.kernel, axis.input);
@@ -37,14 +37,14 @@ void pool_row(const Pooling& pooling, const Source& x, const Sink& y, int64_t ro
   const WindowAxis height = pooling.window[1];
   const WindowAxis width = pooling.window[2];
   const int64_t sample = row / (depth.output * height.output);
-  const Span deep(kind, depth, row / height.output % depth.output);
-  const Span high(kind, height, row % height.output);
+  const Coverage deep(kind, depth, row / height.output % depth.output);
+  const Coverage high(kind, height, row % height.output);
   const int64_t input_row = width.input * channels;
   const Reader read(x.from(sample * depth.input * height.input * input_row));
   const Writer write(y.from(row * width.output * channels));
 
   for (int64_t out = 0; out < width.output; ++out) {
-    const Span wide(kind, width, out);
+    const Coverage wide(kind, width, out);
     for_vectors(channels, [&](int64_t channel, auto n) RUSSET_LOOP_BODY {
       Floats total = kMax ? hn::Neg(hn::Inf(kFloats)) : splat(0);
       for (int64_t d = deep.begin; d < deep.end; ++d) {

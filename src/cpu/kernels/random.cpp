@@ -47,7 +47,7 @@ void Random::bernoulli(float probability, std::span<float> y) {
 void Random::uniform(float low, float high, bool to_half, std::span<float> y) {
   for (float& value : y) {
     value = static_cast<float>(low + next() * (static_cast<double>(high) - low));
-    if (to_half) value = round_to_half(value);
+    if (to_half) value = russet::round_to_half(value);
     if (value == high) value = low;
   }
 }

@@ -122,15 +122,17 @@ HWY_INLINE hn::Vec<Tag<uint16_t>> to_half_bits(Floats x) {
 
 #endif
 
+// The types of these vectors are deduced, since Highway refuses even to name a vector of Half.
+
 /// Reads kLanes elements, at any alignment. fp16 is widened to floats.
 template <typename T>
-HWY_INLINE hn::Vec<Tag<T>> load(const T* from, AllLanes /*lanes*/ = {}) {
+HWY_INLINE auto load(const T* from, AllLanes /*lanes*/ = {}) {
   return hn::LoadU(Tag<T>(), from);
 }
 
 /// Reads only the first `lanes` elements, from 0 to kLanes; the rest are zero.
 template <typename T>
-HWY_INLINE hn::Vec<Tag<T>> load(const T* from, int64_t lanes) {
+HWY_INLINE auto load(const T* from, int64_t lanes) {
 #if HWY_MEM_OPS_MIGHT_FAULT
   if (lanes == kLanes) return load(from);
   T padded[kLanes] = {};
@@ -148,14 +150,14 @@ HWY_INLINE Floats load(const Half* from, int64_t lanes) {
   return from_half_bits(load(&from->bits, lanes));
 }
 
-template <typename T>
-HWY_INLINE void store(hn::Vec<Tag<T>> x, T* to, AllLanes /*lanes*/ = {}) {
+template <typename Vector, typename T>
+HWY_INLINE void store(Vector x, T* to, AllLanes /*lanes*/ = {}) {
   hn::StoreU(x, Tag<T>(), to);
 }
 
 /// Writes only the first `lanes` elements.
-template <typename T>
-HWY_INLINE void store(hn::Vec<Tag<T>> x, T* to, int64_t lanes) {
+template <typename Vector, typename T>
+HWY_INLINE void store(Vector x, T* to, int64_t lanes) {
 #if HWY_MEM_OPS_MIGHT_FAULT
   if (lanes == kLanes) return store(x, to);
   T all[kLanes];

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/platform.h"
+
 #define HWY_TARGET_INCLUDE "cpu/kernels/tiles.cpp"
 #include "cpu/kernels/tiles.h"
 
@@ -30,6 +32,16 @@ HWY_INLINE void multiply_add(Floats input, const Floats (&weights)[kVectors],
     } else if constexpr (kArithmetic == Arithmetic::quads) {
       // Highway 1.0 has no op for this, and the target does not imply the instruction.
       asm("vpdpbusd %2, %1, %0" : "+v"(sums[v].raw) : "v"(input.raw), "v"(weights[v].raw));
+#elif HWY_ARCH_ARM_A64
+    } else if constexpr (kArithmetic == Arithmetic::quads) {
+      asm(
+#ifndef __ARM_FEATURE_DOTPROD
+          // This lets the assembler take the instruction, but the compiler still makes none.
+          ".arch armv8.2-a+dotprod\n"
+#endif
+          "sdot %0.4s, %1.16b, %2.16b"
+          : "+w"(sums[v].raw)
+          : "w"(input.raw), "w"(weights[v].raw));
 #endif
     } else {
       sums[v] =
@@ -121,7 +133,7 @@ void multiply_as(const Tiles& tiles) {
 }  // namespace
 
 void multiply_tiles(Arithmetic arithmetic, const Tiles& tiles) {
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64
   if (arithmetic == Arithmetic::quads) return multiply_as<Arithmetic::quads>(tiles);
 #elif HWY_TARGET == HWY_AVX2
   if (tiles.has_halves) return multiply_as<Arithmetic::floats, Half>(tiles);
@@ -144,6 +156,9 @@ bool suits_half_panels([[maybe_unused]] const Weights& weights, [[maybe_unused]]
 Arithmetic integer_arithmetic() {
 #if HWY_TARGET == HWY_AVX3
   if (__builtin_cpu_supports("avx512vnni")) return Arithmetic::quads;
+#elif HWY_ARCH_ARM_A64
+  static const bool has_dots = has_dot_product_instructions();
+  if (has_dots) return Arithmetic::quads;
 #endif
   return Arithmetic::pairs;
 }

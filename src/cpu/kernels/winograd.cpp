@@ -26,11 +26,11 @@ constexpr int kIn = 6;
 constexpr int kPositions = kIn * kIn;
 /// A worker's block of patches and channels, sized for its L2 cache.
 constexpr int64_t kPatches = 9 * kTileRows;
-constexpr int64_t kChannels = 1024 / kTileColumns < 32 ? 32 : 64;
+constexpr int64_t kBlockChannels = 1024 / kTileColumns < 32 ? 32 : 64;
 /// Strides between the 36 positions, in floats. An extra cache line spreads them over the cache's
 /// sets.
 constexpr int64_t kLine = kCacheLine / sizeof(float);
-constexpr int64_t kFilterStride = kChannels * kTileColumns + kLine;
+constexpr int64_t kFilterStride = kBlockChannels * kTileColumns + kLine;
 constexpr int64_t kSumStride = kPatches * kTileColumns + kLine;
 constexpr int64_t kWorkerScratch = kPositions * (kFilterStride + kSumStride);
 
@@ -124,7 +124,7 @@ HWY_INLINE void transform(const Read& read, const Write& write) {
 }
 
 /// The patches of all images, and where their transforms lie: as [channel blocks, positions,
-/// patches, kChannels], so that a product reads one stretch of memory. If they are many, each
+/// patches, kBlockChannels], so that a product reads one stretch of memory. If they are many, each
 /// worker holds only one block of them at a time, which then stays in the cache.
 class Patches {
  public:
@@ -138,7 +138,7 @@ class Patches {
       : across_(ceil_div(sliding.window[2].output, kOut)),
         down_(ceil_div(sliding.window[1].output, kOut)),
         count_(checked_mul(sliding.batch, across_ * down_)),
-        blocks_(ceil_div(sliding.channels, kChannels)) {}
+        blocks_(ceil_div(sliding.channels, kBlockChannels)) {}
 
   int64_t count() const { return count_; }
   bool are_many() const { return count_ >= 12 * kPatches; }
@@ -146,10 +146,12 @@ class Patches {
   Corner corner(int64_t patch) const {
     return {patch / across_ / down_, patch / across_ % down_ * kOut, patch % across_ * kOut};
   }
-  int64_t position_stride() const { return (are_many() ? kPatches : count_) * kChannels + kLine; }
+  int64_t position_stride() const {
+    return (are_many() ? kPatches : count_) * kBlockChannels + kLine;
+  }
   /// From the start of a patch.
   int64_t offset(int64_t channel) const {
-    return channel / kChannels * kPositions * position_stride() + channel % kChannels;
+    return channel / kBlockChannels * kPositions * position_stride() + channel % kBlockChannels;
   }
   int64_t size() const { return checked_mul(blocks_ * kPositions, position_stride()); }
 
@@ -213,20 +215,20 @@ void transform_filters(const Product& product, Span channels, Span filters, floa
 void multiply_positions(const Product& product, const Patches& patches, int64_t count,
                         const float* transformed, Span filters, float* panels, float* sums) {
   HWY_ALIGN const float zeros[kTileColumns] = {};
-  int64_t offsets[kChannels];
-  std::iota(offsets, offsets + kChannels, 0);
+  int64_t offsets[kBlockChannels];
+  std::iota(offsets, offsets + kBlockChannels, 0);
   const int64_t channels = product.depth / kSquare;
-  for (int64_t c = 0; c < channels; c += kChannels) {
-    const Span part = {c, std::min(kChannels, channels - c)};
+  for (int64_t c = 0; c < channels; c += kBlockChannels) {
+    const Span part = {c, std::min(kBlockChannels, channels - c)};
     (product.arithmetic == Arithmetic::floats
          ? transform_filters<float>
          : transform_filters<int16_t>)(product, part, filters, panels);
-    const bool is_last = c + kChannels >= channels;
+    const bool is_last = c + kBlockChannels >= channels;
     Prefetcher prefetcher(product.weights, product.arithmetic,
-                          {is_last ? 0 : (c + kChannels) * kSquare, part.count * kSquare},
+                          {is_last ? 0 : (c + kBlockChannels) * kSquare, part.count * kSquare},
                           {filters.first + (is_last ? filters.count : 0), filters.count},
                           kPositions * ceil_div(count, kTileRows));
-    Tiles tiles = {.row_offsets = {kChannels},
+    Tiles tiles = {.row_offsets = {kBlockChannels},
                    .rows = {0, count},
                    .depth_offsets = offsets,
                    .depth = part.count,
@@ -296,7 +298,7 @@ void convolve_winograd(const Sliding& sliding, const Product& product, float* sc
     for (int64_t i = 0; i < block.count; ++i) {
       (has_floats ? transform_patch<float> : transform_patch<int16_t>)(sliding, patches,
                                                                        block.first + i, x,
-                                                                       to + i * kChannels);
+                                                                       to + i * kBlockChannels);
     }
   };
   const auto finish_block = [&](Span block, const float* transformed, int64_t panel,
@@ -321,12 +323,12 @@ void convolve_winograd(const Sliding& sliding, const Product& product, float* sc
     });
   }
   pool.split(patches.count(), 1, [&](int64_t begin, int64_t end) HWY_ATTR {
-    transform_block({begin, end - begin}, held + begin * kChannels);
+    transform_block({begin, end - begin}, held + begin * kBlockChannels);
   });
   const int64_t step = rows_per_block(patches.count(), kPatches, across, pool.size());
   pool.run(ceil_div(patches.count(), step) * across, [&](int64_t task, int worker) HWY_ATTR {
     const Span block = part_of(patches.count(), step, task / across);
-    finish_block(block, held + block.first * kChannels, task % across, worker);
+    finish_block(block, held + block.first * kBlockChannels, task % across, worker);
   });
 }
 

@@ -88,7 +88,7 @@ AddedTokens::AddedTokens(const Section& section, const Vocabulary& vocabulary,
   if (section.is_null()) return;
   for (const Section& entry : section.items()) {
     entry.allow_only({"id", "content", "special", "normalized", "single_word", "lstrip", "rstrip"});
-    const std::string& content = entry["content"].text();
+    const std::string content = entry["content"].text();
     if (content.empty()) continue;
     AddedToken token{.special = entry["special"].flag(),
                      .normalized = entry["normalized"].flag(),

@@ -1,6 +1,6 @@
 #include "data/tokenizer/byte_tokens.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

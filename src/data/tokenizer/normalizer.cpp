@@ -16,7 +16,7 @@ Normalizer::Normalizer(const Section& section) {
       steps_.emplace_back([form](std::string_view text) { return to_normal_form(text, form); });
     } else if (type == "Prepend") {
       step.allow_only({"type", "prepend"});
-      const std::string& prefix = step["prepend"].text();
+      const std::string prefix = step["prepend"].text();
       growth.multiply(1 + static_cast<double>(prefix.size()), step);
       steps_.emplace_back([prefix](std::string_view text) {
         return text.empty() ? std::string() : prefix + std::string(text);

@@ -72,12 +72,12 @@ constexpr Named<FeatureKind> kKinds[] = {
     {"String", FeatureKind::string},     {"Dictionary", FeatureKind::dictionary},
     {"Sequence", FeatureKind::sequence}, {"State", FeatureKind::state},
 };
-constexpr Named<DType> kDTypes[] = {
+constexpr Named<DType> kDTypeNames[] = {
     {"Float16", DType::fp16}, {"Float32", DType::fp32},  {"Float", DType::fp32},
     {"Double", DType::fp64},  {"Int8", DType::int8},     {"Int32", DType::int32},
     {"Int64", DType::int64},  {"String", DType::string},
 };
-constexpr Named<ColorSpace> kColorSpaces[] = {
+constexpr Named<ColorSpace> kColorSpaceNames[] = {
     {"RGB", ColorSpace::rgb},
     {"BGR", ColorSpace::bgr},
     {"Grayscale", ColorSpace::grey},
@@ -104,49 +104,49 @@ Shape shape_of(const json& sizes) {
   return shape;
 }
 
-SizeRange range_of(const json& ends) {
+SizeRange range_from_json(const json& ends) {
   const Shape range = shape_of(ends);
   require(range.rank() == 2 && range[0] >= 0, "{} declares the range {}", kMetadataFile, range);
   return {range[0], range[1]};
 }
 
-void decode_array(const json& entry, FeatureDescription& feature) {
-  feature.dtype = look_up(kDTypes, entry, "dataType");
+void array_from_json(const json& entry, FeatureDescription& feature) {
+  feature.dtype = look_up(kDTypeNames, entry, "dataType");
   feature.shape = shape_of(inner(entry, "shape"));
   for (const json& shape : inner(entry, "enumeratedShapes")) {
     feature.enumerated_shapes.push_back(shape_of(shape));
   }
   for (const json& range : inner(entry, "shapeRange"))
-    feature.size_ranges.push_back(range_of(range));
+    feature.size_ranges.push_back(range_from_json(range));
 }
 
 /// The file puts widths first.
-void decode_image(const json& entry, FeatureDescription& feature) {
+void image_from_json(const json& entry, FeatureDescription& feature) {
   const auto size_of = [](const json& width, const json& height) {
     return shape_of(json::array({height.get<int64_t>(), width.get<int64_t>()}));
   };
-  feature.color_space = look_up(kColorSpaces, entry, "colorspace");
+  feature.color_space = look_up(kColorSpaceNames, entry, "colorspace");
   feature.shape = size_of(inner(entry, "width"), inner(entry, "height"));
   for (const json& size : inner(entry, "enumeratedSizes")) {
     feature.enumerated_shapes.push_back(size_of(size.at(0), size.at(1)));
   }
   if (const json ranges = inner(entry, "sizeRange"); !ranges.empty()) {
-    feature.size_ranges = {range_of(ranges.at(1)), range_of(ranges.at(0))};
+    feature.size_ranges = {range_from_json(ranges.at(1)), range_from_json(ranges.at(0))};
   }
 }
 
-FeatureDescription decode_feature(const json& entry) {
+FeatureDescription feature_from_json(const json& entry) {
   FeatureDescription feature{.name = entry.at("name").get<std::string>(),
                              .summary = entry.value("shortDescription", ""),
                              .kind = look_up(kKinds, entry, "type"),
                              .optional = entry.value("isOptional", "0") == "1"};
   switch (feature.kind) {
     case FeatureKind::array:
-    case FeatureKind::state: decode_array(entry, feature); break;
-    case FeatureKind::image: decode_image(entry, feature); break;
-    case FeatureKind::dictionary: feature.dtype = look_up(kDTypes, entry, "keyType"); break;
-    case FeatureKind::sequence: feature.dtype = look_up(kDTypes, entry, "valueType"); break;
-    default: feature.dtype = look_up(kDTypes, entry, "type");
+    case FeatureKind::state: array_from_json(entry, feature); break;
+    case FeatureKind::image: image_from_json(entry, feature); break;
+    case FeatureKind::dictionary: feature.dtype = look_up(kDTypeNames, entry, "keyType"); break;
+    case FeatureKind::sequence: feature.dtype = look_up(kDTypeNames, entry, "valueType"); break;
+    default: feature.dtype = look_up(kDTypeNames, entry, "type");
   }
   return feature;
 }
@@ -157,10 +157,10 @@ const json& list_at(const json& entry, const char* key) {
   return entry.contains(key) ? entry.at(key) : kNone;
 }
 
-Interface decode_interface(const json& entry, std::string function) {
+Interface interface_from_json(const json& entry, std::string function) {
   const auto features = [&](const char* key) {
     std::vector<FeatureDescription> decoded;
-    for (const json& feature : list_at(entry, key)) decoded.push_back(decode_feature(feature));
+    for (const json& feature : list_at(entry, key)) decoded.push_back(feature_from_json(feature));
     return decoded;
   };
   return {std::move(function), features("inputSchema"), features("outputSchema"),
@@ -187,15 +187,15 @@ void decode_classifier(const json& labels, CompiledRecord& record) {
   }
 }
 
-CompiledRecord decode_metadata(const json& root) {
+CompiledRecord metadata_from_json(const json& root) {
   const json& model = root.at(0);
   CompiledRecord record{.specification_version = model.at("specificationVersion").get<int>()};
   Description& description = record.description;
   for (const json& function : list_at(model, "functions")) {
     description.interfaces.push_back(
-        decode_interface(function, function.at("name").get<std::string>()));
+        interface_from_json(function, function.at("name").get<std::string>()));
   }
-  if (description.interfaces.empty()) description.interfaces = {decode_interface(model, "")};
+  if (description.interfaces.empty()) description.interfaces = {interface_from_json(model, "")};
   description.default_function = model.value("defaultFunctionName", "");
   description.metadata = {model.value("shortDescription", ""), model.value("version", ""),
                           model.value("author", ""), model.value("license", "")};
@@ -225,7 +225,7 @@ std::optional<CompiledRecord> decode_archive(std::string_view bytes) {
 }
 
 CompiledRecord decode_metadata_file(std::string_view text) {
-  return read_json(text, kMetadataFile, decode_metadata);
+  return read_json(text, kMetadataFile, metadata_from_json);
 }
 
 }  // namespace russet::formats

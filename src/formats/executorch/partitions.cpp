@@ -1,6 +1,6 @@
 #include "formats/executorch/partitions.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

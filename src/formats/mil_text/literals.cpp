@@ -1,10 +1,10 @@
 #include "formats/mil_text/literals.h"
 
-#include <charconv>
 #include <utility>
 
 #include "base/convert.h"
 #include "base/fail.h"
+#include "russet/internal/numbers.h"
 
 namespace russet::formats {
 namespace {
@@ -12,12 +12,10 @@ namespace {
 using ir::Type;
 using ir::TypeKind;
 
-template <typename Number, typename... Format>
-Number parse_digits(std::string_view digits, std::string_view word, DType dtype, Format... format) {
+template <typename Number>
+Number parse_digits(std::string_view word, DType dtype) {
   Number value = 0;
-  const char* end = digits.data() + digits.size();
-  const std::from_chars_result result = std::from_chars(digits.data(), end, value, format...);
-  require(result.ec == std::errc() && result.ptr == end, "'{}' is not a value of {}", word, dtype);
+  require(read_number(word, value), "'{}' is not a value of {}", word, dtype);
   return value;
 }
 
@@ -25,9 +23,9 @@ Number parse_digits(std::string_view digits, std::string_view word, DType dtype,
 double parse_float(Scanner& in, DType dtype) {
   const std::string_view word = in.word("a number");
   const size_t sign = word.starts_with('-') ? 1 : 0;
-  if (!word.substr(sign).starts_with("0x")) return parse_digits<double>(word, word, dtype);
-  const auto size =
-      parse_digits<double>(word.substr(sign + 2), word, dtype, std::chars_format::hex);
+  if (!word.substr(sign).starts_with("0x")) return parse_digits<double>(word, dtype);
+  double size = 0;
+  require(read_hexadecimal(word.substr(sign + 2), size), "'{}' is not a value of {}", word, dtype);
   return sign == 1 ? -size : size;
 }
 
@@ -35,9 +33,8 @@ int64_t parse_integer(Scanner& in, DType dtype) {
   if (dtype == DType::boolean && in.accept("true")) return 1;
   if (dtype == DType::boolean && in.accept("false")) return 0;
   const std::string_view word = in.word("a number");
-  if (dtype == DType::uint64)
-    return static_cast<int64_t>(parse_digits<uint64_t>(word, word, dtype));
-  const auto value = parse_digits<int64_t>(word, word, dtype);
+  if (dtype == DType::uint64) return static_cast<int64_t>(parse_digits<uint64_t>(word, dtype));
+  const auto value = parse_digits<int64_t>(word, dtype);
   const IntegerRange range = range_of(dtype);
   require(value >= range.min && value <= range.max, "'{}' is not a value of {}", word, dtype);
   return value;

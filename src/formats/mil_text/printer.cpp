@@ -17,7 +17,7 @@ void add_item(std::string& list, std::string_view item) {
   list += item;
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
     if (c == '"' || c == '\\') escaped += '\\';
@@ -26,7 +26,9 @@ std::string quoted(std::string_view text) {
   return fmt::format("\"{}\"", printable(escaped));
 }
 
-std::string name_text(const std::string& name) { return is_identifier(name) ? name : quoted(name); }
+std::string name_text(const std::string& name) {
+  return is_identifier(name) ? name : in_quotes(name);
+}
 
 std::string type_text(const ir::Type& type) {
   std::string tensor(dtype_name(type.dtype));
@@ -69,7 +71,7 @@ std::string elements_text(const ir::Constant& constant) {
   const DType dtype = constant.dtype();
   const Shape& shape = constant.shape();
   if (dtype == DType::string) {
-    return nested_text(shape, [&](int64_t i) { return quoted(constant.strings()[i]); });
+    return nested_text(shape, [&](int64_t i) { return in_quotes(constant.strings()[i]); });
   }
   const Tensor wide = constant.tensor().as(is_float(dtype) ? DType::fp64 : DType::int64);
   return nested_text(shape, [&](int64_t i) -> std::string {
@@ -116,7 +118,7 @@ class FunctionPrinter {
     }
     const BlobReference& blob = origin->second.blob;
     return fmt::format("{}(BLOBFILE(path = string({}), offset = uint64({})))",
-                       type_text(value.type), quoted(blob.file), blob.offset);
+                       type_text(value.type), in_quotes(blob.file), blob.offset);
   }
 
   std::string operands(const ValueIds& ids) const {
@@ -144,7 +146,7 @@ class FunctionPrinter {
   void print_op(const ir::Operation& op, size_t indent) {
     std::string arguments;
     std::string attributes;
-    if (!op.name.empty()) attributes = fmt::format("name = string({})", quoted(op.name));
+    if (!op.name.empty()) attributes = fmt::format("name = string({})", in_quotes(op.name));
     if (op.is_const()) add_item(attributes, "val = " + literal(op.outputs.at(0)));
     std::string& parameters = holds_parameters(op) ? attributes : arguments;
     for (const auto& [parameter, values] : op.inputs) {

@@ -1,6 +1,6 @@
 #include "formats/neural_network/upgrade.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -96,6 +96,13 @@ def test_core_ml_keeps_predicting_unless_asked(bridge):
     assert ct.models.model._MLModelProxy is not apples
 
 
+def test_a_mac_without_core_ml_is_not_taken_over_unless_asked(bridge, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    ct.models.model._MLModelProxy = None
+    russet.coremltools.enable()
+    assert ct.models.model._MLModelProxy is None
+
+
 def test_an_untested_version_gets_a_warning(bridge, monkeypatch):
     monkeypatch.setattr(ct, "__version__", "99.0")
     with pytest.warns(RuntimeWarning, match="99.0"):

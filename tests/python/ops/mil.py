@@ -9,6 +9,8 @@ Converting costs far more than running, so a test of many cases returns them fro
 
 import gc
 import os
+import shlex
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -24,6 +26,8 @@ gc.freeze()
 
 # scripts/test_long runs these tests on a GPU too.
 DEVICE = os.environ.get("RUSSET_TEST_DEVICE", "cpu")
+# scripts/test_portable names a command here, such as one for Arm, whose results are then checked.
+COMMAND = shlex.split(os.environ.get("RUSSET_TEST_COMMAND", ""))
 
 
 def save(build, inputs, path, target):
@@ -53,6 +57,30 @@ def save(build, inputs, path, target):
     return names if several else names[0]
 
 
+def run_command(path, arrays, *options):
+    sample, results = path.with_name("sample.npz"), path.with_name("results.npz")
+    np.savez(sample, **{name: np.atleast_1d(array)[None] for name, array in arrays.items()})
+    run = ["run", path, "--data", sample, "--output", results, "--quiet", *options]
+    subprocess.run([*COMMAND, *run], check=True)
+    with np.load(results) as outputs:
+        return dict(outputs)
+
+
+def without_nans(build, arrays):
+    """The command refuses NaN in a sample, so a number stands in until the program starts."""
+    stand_in = -12344  # fp16 holds this exactly.
+    marked = {name: x for name, x in arrays.items() if np.isnan(x).any()}
+
+    def restore_and_build(**inputs):
+        for name, x in marked.items():
+            is_nan = mb.equal(x=inputs[name], y=x.dtype.type(stand_in))
+            inputs[name] = mb.select(cond=is_nan, a=x.dtype.type("nan"), b=inputs[name])
+        return build(**inputs)
+
+    replaced = {name: np.where(np.isnan(x), stand_in, x) for name, x in marked.items()}
+    return restore_and_build, arrays | replaced
+
+
 def run(build, *, target="iOS18", precision="typed", threads=1, **inputs):
     """The result of `build`, or the list of its results, on inputs of fp16, fp32 or int32.
 
@@ -60,6 +88,8 @@ def run(build, *, target="iOS18", precision="typed", threads=1, **inputs):
     program also runs from its MIL text, which must give the same results.
     """
     arrays = {name: np.asarray(value) for name, value in inputs.items()}
+    if COMMAND:
+        build, arrays = without_nans(build, arrays)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "program.mlpackage"
         names = save(build, arrays, path, target)
@@ -71,7 +101,9 @@ def run(build, *, target="iOS18", precision="typed", threads=1, **inputs):
             )
             for source in (path, text)
         )
-    np.testing.assert_equal(again, outputs, err_msg="the model's MIL text gives other results")
+        np.testing.assert_equal(again, outputs, err_msg="the model's MIL text gives other results")
+        if COMMAND:
+            outputs = run_command(path, arrays, f"--precision={precision}", f"--threads={threads}")
     return [outputs[name] for name in names] if isinstance(names, list) else outputs[names]
 
 

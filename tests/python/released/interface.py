@@ -39,11 +39,12 @@ def python_facts():
 
 
 def flags():
+    """CLI11 lists them as `-o,--output` before its version 2.5, and in two columns since."""
     for name in re.findall(r"^  ([a-z]+) ", command("--help").stdout, re.MULTILINE):
         for names, value in re.findall(
-            r"^  (-[-\w,]+) ?(\S*)", command(name, "--help").stdout, re.MULTILINE
+            r"^ {2,10}((?:-\w, +)?-[-\w,]+) ?(\S*)", command(name, "--help").stdout, re.MULTILINE
         ):
-            for flag in names.split(","):
+            for flag in names.replace(" ", "").split(","):
                 yield f"russet {name} {flag}"
                 if "|" in value:
                     yield from (f"russet {name} {flag} {choice}" for choice in value.split("|"))

@@ -24,7 +24,7 @@ Blobs lower_custom_layer(Layer& layer, Message& whole, const CustomFunctions& cu
 
   Graph& graph = layer.graph;
   auto& layers = graph.function().custom_layers;
-  const Operand index("index", std::ssize(layers));
+  const Operand index("index", int64_t{std::ssize(layers)});
   layers.push_back(std::make_shared<const ir::CustomCode>(std::move(code)));
   ir::Operation op{.type = std::string(ir::kCustomOp),
                    .name = whole.text(field::neural_network_layer::kName),
