@@ -28,7 +28,18 @@ OTHER_READMES = [ROOT / "bench/README.md", *sorted(ROOT.glob("src/*/README.md"))
 BLOCK = re.compile(r"^(?:<!-- (.*) -->\n)?```(.*)\n((?:.*\n)*?)```", re.MULTILINE)
 MOST_WORDS = 18_000
 # These build the project or run its tests, so no test can run them.
-NOT_RUN = {"scripts/quickstart", "scripts/test", ".ci/run"}
+NOT_RUN = {
+    ".ci/run",
+    "cmake --preset release -DRUSSET_UNITY=ON",
+    "cmake --build --preset release",
+    "cmake --install build/release --prefix ~/.local",
+    "pip install dist/russet-*.whl",
+    "rattler-build build --recipe conda --channel conda-forge",
+    "scripts/build_wheel",
+    "scripts/quickstart",
+    "scripts/quickstart --full",
+    "scripts/test",
+}
 COMMAND_LINE = re.compile(r"(\w+=\S+\s+)*(russet|python3?|pip|cmake|ctest|pytest|scripts/\S+)\s")
 
 
