@@ -58,12 +58,10 @@ def match_language_model(package: Path, device: str) -> Iterator[Row]:
     row = {"Model": package.stem, "SNR, dB": f"{snr([found], [expected]):.0f}"}
     profile = partial(russet.bench, package, device=device, runs=1, profile=True)
     token = {"inputIds": np.ones((1, 1), np.int32), "causalMask": np.zeros((1, 1, 1, 1))}
-    yield row | placement(profile([token]))
+    yield {**row, **placement(profile([token]))}
     # Generating runs the head apart, so that a prompt computes the logits of one token.
-    yield row | {
-        "Model": "The same, generating",
-        **placement(profile(prompt_tokens=1, new_tokens=1)),
-    }
+    generating = profile(prompt_tokens=1, new_tokens=1)
+    yield {**row, "Model": "The same, generating", **placement(generating)}
 
 
 def match_calibration(args: Namespace) -> Iterator[Row]:
